@@ -1,0 +1,39 @@
+package task
+
+// Brief is all that a workflow tells one agent run. Each run starts from a
+// fresh context, so what is not here or in the repository is unknown to it.
+type Brief struct {
+	Role Role `json:"role"`
+	// Task is the request, in the user's words.
+	Task      string `json:"task"`
+	Round     int    `json:"round"`
+	MaxRounds int    `json:"max_rounds"`
+
+	// Research and Plan are the approved documents, as far as they exist.
+	Research string `json:"research,omitempty"`
+	Plan     string `json:"plan,omitempty"`
+	// Allowed holds the approved exceptions.
+	Allowed Exceptions `json:"allowed,omitzero"`
+
+	// Suite is what Belay runs on the work. When it has no checks and NoChecks
+	// is false, the plan must declare them.
+	Suite    Suite `json:"suite,omitzero"`
+	NoChecks bool  `json:"no_checks,omitempty"`
+	// Baseline is the suite's result on the base commit. The researcher and its
+	// validator do not get it, because it is still running.
+	Baseline *CheckReport `json:"baseline,omitempty"`
+
+	// Attempts are a producer's earlier rounds, oldest first. A judge gets only
+	// those that it rejected itself.
+	Attempts []Attempt `json:"attempts,omitempty"`
+	// Draft is the researcher's or planner's last rejected document.
+	Draft string `json:"draft,omitempty"`
+	// ChangeApproach tells a producer that the same failure has come back.
+	ChangeApproach bool `json:"change_approach,omitempty"`
+
+	// Subject is what a judge rules on. When the plan validator gets one
+	// together with an approved Plan, it is the worker's request for exceptions.
+	Subject *Submission `json:"subject,omitempty"`
+	// Checks is the suite's result on the commit that a judge of the work sees.
+	Checks *CheckReport `json:"checks,omitempty"`
+}

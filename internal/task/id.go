@@ -1,0 +1,71 @@
+package task
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// ID names a task. It is safe as a file name, a git ref component and a
+// command-line argument.
+type ID string
+
+// RepoID names a repository without saying where any machine keeps it.
+type RepoID string
+
+// Commit is a full git object name. The empty Commit is the base of a
+// repository that has no commit yet.
+type Commit string
+
+const (
+	maxIDLength   = 64
+	maxSlugLength = 40
+)
+
+var (
+	idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	slugWord  = regexp.MustCompile(`[a-z0-9]+`)
+)
+
+// ParseID accepts s as given or says why it cannot name a task.
+func ParseID(s string) (ID, error) {
+	var problem string
+	switch {
+	case len(s) > maxIDLength:
+		problem = fmt.Sprintf("is longer than %d characters; shorten it", maxIDLength)
+	case !idPattern.MatchString(s):
+		problem = "is not valid; start with a letter or digit and use only letters, digits, '.', '_' and '-'"
+	case strings.Contains(s, ".."), strings.HasSuffix(s, "."), strings.HasSuffix(s, ".lock"):
+		problem = `cannot name a git branch; leave out "..", and do not end with "." or ".lock"`
+	case strings.EqualFold(s, "knowledge"):
+		problem = "is reserved for the branch belay/knowledge; choose another"
+	default:
+		return ID(s), nil
+	}
+	return "", fmt.Errorf("task id %q %s", Clip(s, 2*maxIDLength), problem)
+}
+
+// NewID makes a readable id from the first words of a task's text and a
+// suffix that tells tasks with the same words apart.
+func NewID(text, suffix string) ID {
+	var slug string
+	for _, word := range slugWord.FindAllString(strings.ToLower(FirstLine(text)), 5) {
+		if len(slug)+len(word) > maxSlugLength {
+			break
+		}
+		slug += word + "-"
+	}
+	if slug == "" {
+		slug = "task-"
+	}
+	return ID(slug + suffix)
+}
+
+// Branch is where the finished task is delivered.
+func (id ID) Branch() string { return "belay/" + string(id) }
+
+// WorkflowID is the task's name in Temporal.
+func (id ID) WorkflowID() string { return "belay/task/" + string(id) }
+
+// Short abbreviates the commit for people.
+func (c Commit) Short() string { return string(c[:min(len(c), 10)]) }

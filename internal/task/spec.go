@@ -1,0 +1,106 @@
+package task
+
+import (
+	"fmt"
+	"time"
+)
+
+// Spec is a task as it was asked for. It is frozen into the workflow's input,
+// so it holds no key, agent definition or local path.
+type Spec struct {
+	ID   ID     `json:"id"`
+	Repo RepoID `json:"repo"`
+	Text string `json:"text"`
+	Base Commit `json:"base"`
+	// Into is a branch on which the result also lands.
+	Into string `json:"into,omitempty"`
+
+	Suite Suite `json:"suite"`
+	// NoChecks is the user's consent to a result that only judges verified.
+	NoChecks bool `json:"no_checks,omitempty"`
+	// Copy lists untracked files that the task needs and never commits.
+	Copy []string `json:"copy,omitempty"`
+	// Protect lists globs of files that the work may not change unasked.
+	Protect []string `json:"protect,omitempty"`
+
+	Cast   Cast   `json:"cast"`
+	Limits Limits `json:"limits"`
+	// Queue is the task queue of the worker that holds the task's worktree.
+	Queue string `json:"queue"`
+}
+
+// Suite is how a repository is verified.
+type Suite struct {
+	// Setup is a shell command that readies a fresh checkout.
+	Setup  string  `json:"setup,omitempty"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// Check is a shell command that exits 0 when the code is good.
+type Check struct {
+	Name string `json:"name"`
+	Run  string `json:"run"`
+	// Dir is relative to the repository's root.
+	Dir string `json:"dir,omitempty"`
+	// Paths, when given, limits the check to changes that match one of these globs.
+	Paths []string `json:"paths,omitempty"`
+	// Timeout replaces Limits.CheckTimeout for this check.
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// Limits bounds every loop of a task and what it may spend.
+type Limits struct {
+	MaxRounds        int      `json:"max_rounds"`
+	MinApproaches    int      `json:"min_approaches"`
+	MaxInterventions int      `json:"max_interventions"`
+	MaxRecreations   int      `json:"max_recreations"`
+	MaxSteps         int      `json:"max_steps"`
+	BudgetUSD        float64  `json:"budget_usd"`
+	BudgetTokens     int64    `json:"budget_tokens"`
+	ProjectBudgetUSD float64  `json:"project_budget_usd"`
+	CheckTimeout     Duration `json:"check_timeout"`
+	ParallelChecks   int      `json:"parallel_checks"`
+	Parallel         int      `json:"parallel"`
+}
+
+// DefaultLimits are the limits of a user who configured none.
+func DefaultLimits() Limits {
+	return Limits{
+		MaxRounds:        8,
+		MinApproaches:    3,
+		MaxInterventions: 3,
+		MaxRecreations:   2,
+		MaxSteps:         100,
+		BudgetUSD:        10,
+		BudgetTokens:     5_000_000,
+		ProjectBudgetUSD: 100,
+		CheckTimeout:     Duration(30 * time.Minute),
+		ParallelChecks:   1,
+		Parallel:         4,
+	}
+}
+
+// Budget is the cap that these limits put on one task.
+func (l Limits) Budget() Budget { return Budget{USD: l.BudgetUSD, Tokens: l.BudgetTokens} }
+
+// Duration is a time.Duration that is written as people write it: "5m".
+type Duration time.Duration
+
+func (d Duration) String() string { return time.Duration(d).String() }
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler. Empty text means none.
+func (d *Duration) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		*d = 0
+		return nil
+	}
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("%q is not a duration; write it like 90s, 5m or 1h30m", text)
+	}
+	*d = Duration(parsed)
+	return nil
+}

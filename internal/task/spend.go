@@ -1,0 +1,56 @@
+package task
+
+import "fmt"
+
+// Spend is what model calls have used.
+type Spend struct {
+	// USD is what the calls with a known price cost.
+	USD float64 `json:"usd"`
+	// Tokens counts input, cache writes and output, but not cache reads.
+	Tokens int64 `json:"tokens"`
+	// Unpriced marks that some calls are missing from USD, because a
+	// subscription paid for them or their price is unknown.
+	Unpriced bool `json:"unpriced,omitempty"`
+}
+
+// Plus adds two amounts.
+func (s Spend) Plus(o Spend) Spend {
+	return Spend{USD: s.USD + o.USD, Tokens: s.Tokens + o.Tokens, Unpriced: s.Unpriced || o.Unpriced}
+}
+
+// Max merges two readings of one running total.
+func (s Spend) Max(o Spend) Spend {
+	return Spend{USD: max(s.USD, o.USD), Tokens: max(s.Tokens, o.Tokens), Unpriced: s.Unpriced || o.Unpriced}
+}
+
+func (s Spend) String() string {
+	switch {
+	case s.Unpriced && s.USD == 0:
+		return fmt.Sprintf("%d tokens, no known price", s.Tokens)
+	case s.Unpriced:
+		return fmt.Sprintf("at least $%.2f, %d tokens (some have no known price)", s.USD, s.Tokens)
+	case s.Tokens == 0:
+		return fmt.Sprintf("$%.2f", s.USD)
+	default:
+		return fmt.Sprintf("$%.2f, %d tokens", s.USD, s.Tokens)
+	}
+}
+
+// Budget caps a task in dollars and in tokens. Reaching either stops it.
+type Budget struct {
+	USD    float64 `json:"usd"`
+	Tokens int64   `json:"tokens"`
+}
+
+// Less returns what is left of the budget after s.
+func (b Budget) Less(s Spend) Budget {
+	return Budget{USD: b.USD - s.USD, Tokens: b.Tokens - s.Tokens}
+}
+
+// Empty reports whether no further model call may start.
+func (b Budget) Empty() bool {
+	const rounding = 1e-9 // ten calls of $0.10 must use up $1
+	return b.USD <= rounding || b.Tokens <= 0
+}
+
+func (b Budget) String() string { return fmt.Sprintf("$%.2f or %d tokens", b.USD, b.Tokens) }
