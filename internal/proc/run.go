@@ -1,0 +1,152 @@
+// Package proc runs commands that nobody watches: they get no terminal, they
+// have a deadline, and they leave no process behind.
+package proc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const defaultTimeout = 30 * time.Minute
+
+// Cmd describes one command.
+type Cmd struct {
+	Argv []string
+	Dir  string
+	// Env is the whole environment; none of Belay's own is inherited.
+	Env Env
+	// Stdin defaults to no input.
+	Stdin io.Reader
+	// Stdout and Stderr default to discarding. When they are the same writer,
+	// it receives both streams in the order they were written.
+	Stdout, Stderr io.Writer
+	// Timeout defaults to 30 minutes.
+	Timeout time.Duration
+	// Owner lets [Reap] find the command's processes if Belay dies first.
+	Owner Owner
+	// NoDaemons promises that nothing the command starts leaves its process
+	// group. When that group is empty, Run then skips searching the machine.
+	NoDaemons bool
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	// Code is the exit status, or 128 plus the signal that ended the command.
+	Code     int
+	TimedOut bool
+}
+
+// OK reports whether the command succeeded in time.
+func (e Exit) OK() bool { return e.Code == 0 && !e.TimedOut }
+
+// String reads like "exit status 1" or "timed out".
+func (e Exit) String() string {
+	if e.TimedOut {
+		return "timed out"
+	}
+	return fmt.Sprintf("exit status %d", e.Code)
+}
+
+// Shell returns the arguments that run script in the system's shell.
+func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
+
+// Run runs the command in a session of its own, and ends whatever it started
+// before returning. Failure and timeout are told by the Exit. An error means
+// that the command could not start, ctx ended, or a writer refused its output.
+func Run(ctx context.Context, c Cmd) (Exit, error) {
+	if err := ctx.Err(); err != nil {
+		return Exit{}, err
+	}
+	run := newMark()
+	cmd, err := c.command(run)
+	if err != nil {
+		return Exit{}, err
+	}
+	var pipes streams
+	if err := pipes.start(cmd, c); err != nil {
+		return Exit{}, errors.Join(fmt.Errorf("start %s: %w", c.Argv[0], err), pipes.close())
+	}
+	exit, err := c.wait(ctx, cmd, newFamily(run, cmd.Process.Pid))
+	if lost := pipes.close(); lost != nil && err == nil {
+		err = fmt.Errorf("write the output of %s: %w", c.Argv[0], lost)
+	}
+	return exit, err
+}
+
+func (c Cmd) command(run mark) (*exec.Cmd, error) {
+	if len(c.Argv) == 0 {
+		return nil, errors.New("the command is empty")
+	}
+	dir, err := filepath.Abs(c.Dir)
+	if err == nil {
+		// Left to exec, a missing folder is reported as a missing program.
+		_, err = os.Stat(dir)
+	}
+	path := c.Argv[0]
+	if err == nil && !strings.Contains(path, "/") {
+		path, err = c.Env.LookPath(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("start %s: %w", c.Argv[0], err)
+	}
+	return &exec.Cmd{
+		Path:        path,
+		Args:        c.Argv,
+		Dir:         dir,
+		Env:         c.Env.unattended().marked(run, c.Owner).With("PWD=" + dir),
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}, nil
+}
+
+// wait returns once the command and its family are gone.
+func (c Cmd) wait(ctx context.Context, cmd *exec.Cmd, kin *family) (exit Exit, err error) {
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = cmd.Wait() // ProcessState tells the outcome.
+	}()
+	group := -cmd.Process.Pid
+	select {
+	case <-exited:
+		if c.NoDaemons && errors.Is(syscall.Kill(group, 0), syscall.ESRCH) {
+			return Exit{Code: exitCode(cmd.ProcessState)}, nil
+		}
+	case <-time.After(cmp.Or(c.Timeout, defaultTimeout)):
+		exit.TimedOut = true
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if kin.end(context.WithoutCancel(ctx)) != nil {
+		// Where processes cannot be listed, the group is still within reach.
+		_ = syscall.Kill(group, syscall.SIGKILL)
+	}
+	select {
+	case <-exited:
+		exit.Code = exitCode(cmd.ProcessState)
+	case <-time.After(grace):
+		exit.Code = signalled + int(syscall.SIGKILL) // It is stuck in the kernel.
+	}
+	return exit, err
+}
+
+// signalled is what shells add to a signal's number to make an exit status.
+const signalled = 128
+
+func exitCode(state *os.ProcessState) int {
+	if state == nil {
+		return -1
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return signalled + int(status.Signal())
+	}
+	return state.ExitCode()
+}

@@ -1,0 +1,31 @@
+package task
+
+import "fmt"
+
+// Snapshot is the state of a task's files at a checkpoint.
+type Snapshot struct {
+	Commit Commit `json:"commit"`
+	// Tree is the git tree id. Two snapshots with the same files share it.
+	Tree string `json:"tree"`
+	// Stat measures the change from the task's base.
+	Stat DiffStat `json:"stat"`
+}
+
+// DiffStat is the size of a change. Files is zero when nothing changed.
+type DiffStat struct {
+	Files   int `json:"files"`
+	Added   int `json:"added"`
+	Deleted int `json:"deleted"`
+}
+
+// String reads like "3 files, +40 -2".
+func (s DiffStat) String() string {
+	switch s.Files {
+	case 0:
+		return "no changes"
+	case 1:
+		return fmt.Sprintf("1 file, +%d -%d", s.Added, s.Deleted)
+	default:
+		return fmt.Sprintf("%d files, +%d -%d", s.Files, s.Added, s.Deleted)
+	}
+}
