@@ -1,0 +1,65 @@
+// Package scripted is a model that follows a script. It serves the Anthropic
+// Messages and OpenAI Chat Completions APIs on loopback, and refuses the
+// requests that the providers document as invalid.
+package scripted
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Call is one valid request, in the same terms for both APIs.
+type Call struct {
+	// Role and Task come from the headers X-Belay-Role and X-Belay-Task.
+	Role task.Role
+	Task task.ID
+	// Prompt is all the system and user text, without tool results.
+	Prompt string
+	// Turn counts the earlier assistant messages.
+	Turn int
+	// Results are the tool results so far, oldest first.
+	Results []string
+	// Last is all the text since the assistant last spoke, tool results included.
+	Last string
+	// Tools names the tools on offer.
+	Tools  []string
+	Header http.Header
+	Body   []byte
+}
+
+// Reply is the script's answer to a Call.
+type Reply struct {
+	Text  string
+	Tools []Tool
+	// Truncated ends the reply as one that ran into its output limit.
+	Truncated bool
+
+	// Status, if set, answers with that HTTP error. Text is then its message.
+	Status     int
+	RetryAfter time.Duration
+	// Cut breaks the connection after the content, before the stream's end.
+	Cut bool
+	// Hang sends nothing until the client leaves.
+	Hang bool
+}
+
+// Tool is a tool call that the model makes.
+type Tool struct {
+	Name string
+	// Input is sent as it is, so it may be malformed JSON.
+	Input string
+}
+
+// Use calls a tool with input as its JSON arguments. It panics if input cannot
+// be encoded, which is a mistake in the script.
+func Use(name string, input any) Tool {
+	data, err := json.Marshal(input)
+	if err != nil {
+		panic(fmt.Sprintf("scripted: arguments of %s: %v", name, err))
+	}
+	return Tool{Name: name, Input: string(data)}
+}
