@@ -1,0 +1,64 @@
+// Package agent defines what Belay asks of a coding agent, whatever its kind,
+// and supervises one run of it.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+// Agent is one kind of coding agent. Callers use it through Supervise.
+type Agent interface {
+	// Run works until the agent hands in a result, and returns that result
+	// unchecked. A later call with the same Request.Files belongs to the same
+	// run: a kind that has a conversation continues it.
+	//
+	// The error is a *Fault, ErrBudget, ErrStepLimit or the context's. No
+	// process that Run started outlives it.
+	Run(ctx context.Context, req Request) (json.RawMessage, error)
+}
+
+// Request is one run of one role.
+type Request struct {
+	Task task.ID
+	Role task.Role
+	// Prompt is the whole instruction, apart from how this kind of agent hands
+	// in its result.
+	Prompt string
+	// Schema is the JSON Schema of the result: one flat object.
+	Schema json.RawMessage
+	// Correction, set by Supervise, says why the last result was refused.
+	Correction string
+
+	// Dir is the worktree.
+	Dir string
+	// Files is an existing folder outside the worktree for this run's
+	// transcript and other files.
+	Files string
+	// Env is the whole environment of the run, keys included. Agents never
+	// read the process's own.
+	Env proc.Env
+	// Owner is given to every process of the run; see proc.Cmd.
+	Owner proc.Owner
+	// MaxSteps bounds the model calls of the run.
+	MaxSteps int
+
+	Monitor Monitor
+}
+
+// Monitor follows a run as it happens. It is safe for concurrent use.
+type Monitor interface {
+	// Step reports something that the agent did.
+	Step(step Step)
+	// Charge reports spending as soon as it is known, and each amount once.
+	Charge(spend task.Spend)
+	// Left is what may still be spent. An agent asks before each model call or
+	// CLI run, and returns ErrBudget when it is empty.
+	Left() task.Budget
+	// Guidance returns what a person has said since the last call. An agent
+	// asks wherever it can add a message to its conversation.
+	Guidance() []string
+}

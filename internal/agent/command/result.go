@@ -1,0 +1,78 @@
+package command
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	maxResult = 4 << 20
+	// maxCost, in USD, is where a reported cost must be a mistake.
+	maxCost = 1e6
+	// bytesPerToken is the usual rule of thumb for English and code.
+	bytesPerToken = 4
+)
+
+// result is what could be read of a result file, valid or not.
+type result struct {
+	text json.RawMessage
+	usd  *float64
+}
+
+// spend is the reported cost or, without one, a guess at the tokens, so that
+// the token budget bounds a program that names no price.
+func (r result) spend(prompt string) task.Spend {
+	if r.usd != nil {
+		return task.Spend{USD: *r.usd}
+	}
+	return task.Spend{Tokens: int64(len(prompt)+len(r.text))/bytesPerToken + 1, Unpriced: true}
+}
+
+func readResult(path string) (result, error) {
+	text, err := readFile(path)
+	if err != nil {
+		return result{}, err
+	}
+	usd, err := readCost(text)
+	return result{text: text, usd: usd}, err
+}
+
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errors.New("the program wrote no result to the file that $BELAY_RESULT names")
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("the result at $BELAY_RESULT is not a regular file")
+	case info.Size() > maxResult:
+		return nil, fmt.Errorf("the result has %d bytes; keep it under %d MiB", info.Size(), maxResult>>20)
+	}
+	text, err := os.ReadFile(path)
+	return bytes.TrimSpace(text), err
+}
+
+func readCost(text []byte) (*float64, error) {
+	if !bytes.HasPrefix(text, []byte("{")) {
+		return nil, fmt.Errorf("the result is not a JSON object: %q", task.OneLine(string(text)))
+	}
+	var fields struct {
+		Cost json.RawMessage `json:"cost_usd"`
+	}
+	if err := json.Unmarshal(text, &fields); err != nil {
+		return nil, fmt.Errorf("the result is not valid JSON: %w", err)
+	}
+	var usd *float64
+	if fields.Cost != nil && json.Unmarshal(fields.Cost, &usd) != nil || usd != nil && (*usd < 0 || *usd > maxCost) {
+		return nil, fmt.Errorf("cost_usd is %s; give a number of dollars from 0 to %.0f, or leave it out",
+			task.OneLine(string(fields.Cost)), maxCost)
+	}
+	return usd, nil
+}

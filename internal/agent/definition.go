@@ -1,0 +1,51 @@
+package agent
+
+import "github.com/belay/belay/internal/task"
+
+// Kind is a way to run an agent.
+type Kind string
+
+// The kinds.
+const (
+	Claude    Kind = "claude"
+	Anthropic Kind = "anthropic"
+	OpenAI    Kind = "openai"
+	Command   Kind = "command"
+)
+
+// Kinds lists every kind, in the order in which they are detected.
+func Kinds() []Kind { return []Kind{Claude, Anthropic, OpenAI, Command} }
+
+// Definition is an entry under "agents" in the user's configuration.
+type Definition struct {
+	Kind Kind `json:"kind"`
+	// Model defaults to the kind's own choice.
+	Model string `json:"model,omitempty"`
+	// BaseURL defaults to the provider's public API.
+	BaseURL string `json:"base_url,omitempty"`
+	// APIKeyEnv names the variable that holds the key. The provider's usual
+	// variable is the default only while BaseURL is unset, so that a key never
+	// goes to another server unasked.
+	APIKeyEnv string `json:"api_key_env,omitempty"`
+	// ContextWindow is the model's window in tokens.
+	ContextWindow int `json:"context_window,omitempty"`
+	// Price overrides the built-in price list. With neither, only the token
+	// budget caps the agent.
+	Price *Price `json:"price,omitempty"`
+	// Fallback names the agent that takes over when this one keeps failing.
+	Fallback task.AgentName `json:"fallback,omitempty"`
+	// Command is the program and arguments of kind command. For a CLI kind it
+	// replaces the program that would be looked up on PATH.
+	Command []string `json:"command,omitempty"`
+	// Timeout bounds one run. The default is two hours.
+	Timeout task.Duration `json:"timeout,omitempty"`
+}
+
+// Price is in USD per million tokens.
+type Price struct {
+	Input  float64 `json:"input"`
+	Output float64 `json:"output"`
+	// CacheRead and CacheWrite default to what the provider charges relative to Input.
+	CacheRead  *float64 `json:"cache_read,omitempty"`
+	CacheWrite *float64 `json:"cache_write,omitempty"`
+}

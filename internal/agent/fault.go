@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// The ends of a run that are no fault of the agent.
+var (
+	ErrBudget    = errors.New("the task's budget is used up")
+	ErrStepLimit = errors.New("the agent reached its step limit without a result")
+)
+
+// FaultKind sorts faults by what can be done about them.
+type FaultKind string
+
+// The kinds of fault.
+const (
+	// Crashed is a process that died, hung or could not start.
+	Crashed FaultKind = "crashed"
+	// Invalid is a missing result, or one that breaks the schema.
+	Invalid FaultKind = "invalid_result"
+	// Unavailable is a provider's rate limit, server error or broken stream.
+	Unavailable FaultKind = "provider_unavailable"
+	// Refused is a request that will never succeed as configured: a bad key,
+	// an unknown model.
+	Refused FaultKind = "provider_refused"
+	// Overflow is a conversation that no longer fits the model's window.
+	Overflow FaultKind = "context_overflow"
+)
+
+// Fault is a failure of the agent itself. It is never a verdict on the work.
+type Fault struct {
+	Kind FaultKind
+	// Detail is the exact error, and the fix where one is known.
+	Detail string
+	// RetryAfter is how long the provider asked callers to wait, if it said.
+	RetryAfter time.Duration
+}
+
+func (f *Fault) Error() string { return f.Detail }
+
+// Faultf makes a Fault with a formatted Detail.
+func Faultf(kind FaultKind, format string, args ...any) *Fault {
+	return &Fault{Kind: kind, Detail: fmt.Sprintf(format, args...)}
+}

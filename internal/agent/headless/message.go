@@ -1,0 +1,30 @@
+package headless
+
+import "strings"
+
+// Message joins the paragraphs that have any text.
+func Message(paragraphs ...string) string {
+	var kept []string
+	for _, p := range paragraphs {
+		if p = strings.TrimSpace(p); p != "" {
+			kept = append(kept, p)
+		}
+	}
+	return strings.Join(kept, "\n\n") + "\n"
+}
+
+// Correction tells an agent why its result was refused, if it was.
+func Correction(why string) string {
+	if why == "" {
+		return ""
+	}
+	return "## Your last result was refused\n\n" + why + "\n\nHand in a corrected result. The files are as you left them."
+}
+
+// Guidance passes on what a person has said, if anything.
+func Guidance(said []string) string {
+	if len(said) == 0 {
+		return ""
+	}
+	return "## Guidance from the person who gave you this task\n\n" + strings.Join(said, "\n\n")
+}

@@ -1,0 +1,121 @@
+// Package headless drives an agent that is a program of its own: it runs the
+// program, streams its lines, notices its silence, and stops and resumes its
+// session.
+package headless
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+// lastWords is how much output, in bytes, explains a crash.
+const lastWords = 2 << 10
+
+// Program is one start of an agent's program, in the request's worktree.
+type Program struct {
+	Argv  []string
+	Env   proc.Env
+	Stdin string
+	// Log is the file that both streams are appended to.
+	Log string
+	// Silence is how long the program may print nothing before it counts as
+	// hung. Zero means as long as it likes.
+	Silence time.Duration
+	// Stdout and Stderr get each line as it comes, never at the same time, and
+	// must not keep it. The first error stops the program; lines that it prints
+	// while it dies are still delivered. Either may be nil.
+	Stdout, Stderr func(line []byte) error
+}
+
+// Ending is how a program ended by itself.
+type Ending struct {
+	proc.Exit
+	// Output is the start and the end of what it printed.
+	Output string
+	name   string
+}
+
+// Crash describes the ending as a fault.
+func (e Ending) Crash() *agent.Fault {
+	if e.Output == "" {
+		return agent.Faultf(agent.Crashed, "%s ended (%s) and printed nothing", e.name, e.Exit)
+	}
+	return agent.Faultf(agent.Crashed, "%s ended (%s); its last output:\n%s", e.name, e.Exit, e.Output)
+}
+
+// Run waits for the program and all its descendants to end. The error is that
+// of ctx, the one with which a line stopped the program, or a Crashed fault
+// when it hung or could not start.
+func (p Program) Run(ctx context.Context, req agent.Request) (Ending, error) {
+	name := filepath.Base(p.Argv[0])
+	log, err := openLog(p.Log)
+	if err != nil {
+		return Ending{}, agent.Faultf(agent.Crashed, "cannot keep the output of %s: %v", name, err)
+	}
+	defer log.close()
+
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	dog := watch(p.Silence, func() {
+		stop(agent.Faultf(agent.Crashed, "%s printed nothing for %s and was stopped", name, p.Silence))
+	})
+	defer dog.dismiss()
+
+	var turn sync.Mutex
+	stdout, stderr := splitLines(&turn, p.Stdout, stop), splitLines(&turn, p.Stderr, stop)
+	output := proc.NewCapture(lastWords)
+	exit, err := proc.Run(running, proc.Cmd{
+		Argv: p.Argv, Dir: req.Dir, Env: p.Env, Owner: req.Owner, Timeout: backstop(ctx),
+		Stdin:  strings.NewReader(p.Stdin),
+		Stdout: io.MultiWriter(dog, log, output, stdout),
+		Stderr: io.MultiWriter(dog, log, output, stderr),
+	})
+	stdout.flush()
+	stderr.flush()
+
+	switch {
+	case ctx.Err() != nil:
+		return Ending{}, ctx.Err()
+	case running.Err() != nil:
+		return Ending{}, context.Cause(running)
+	case err != nil:
+		return Ending{}, agent.Faultf(agent.Crashed, "%s could not start: %v", name, err)
+	default:
+		return Ending{Exit: exit, Output: strings.TrimSpace(output.String()), name: name}, nil
+	}
+}
+
+// backstop is a process timeout that leaves it to the run's own deadline to end
+// the program.
+func backstop(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline) + time.Minute
+	}
+	return agent.DefaultTimeout
+}
+
+// Locate returns argv with its program resolved on env's PATH.
+func Locate(argv []string, env proc.Env) ([]string, error) {
+	if len(argv) == 0 || argv[0] == "" {
+		return nil, errors.New("no program is named")
+	}
+	name := argv[0]
+	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
+		return nil, fmt.Errorf("%q is a relative path, and agents run in a worktree of their own", task.OneLine(name))
+	}
+	path, err := env.LookPath(name)
+	if err != nil {
+		return nil, err
+	}
+	return append([]string{path}, argv[1:]...), nil
+}

@@ -1,0 +1,42 @@
+package agent
+
+import "sync"
+
+// progress is a Monitor that notices when an agent gets somewhere: a tool call
+// succeeds that the run has not made before. Talk does not count, and neither
+// does redoing the same work after a fault.
+type progress struct {
+	Monitor
+
+	mu    sync.Mutex
+	calls map[toolCall]bool
+	fresh bool
+}
+
+type toolCall struct{ tool, input string }
+
+func watchProgress(m Monitor) *progress {
+	return &progress{Monitor: m, calls: map[toolCall]bool{}}
+}
+
+func (p *progress) Step(step Step) {
+	p.Monitor.Step(step)
+	// Handing in a result is what is being judged, so it cannot excuse itself.
+	if step.Kind != StepTool || step.Failed || step.Tool == "submit" {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if call := (toolCall{step.Tool, step.Input}); !p.calls[call] {
+		p.calls[call], p.fresh = true, true
+	}
+}
+
+// made reports whether there was progress since it was last asked.
+func (p *progress) made() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fresh := p.fresh
+	p.fresh = false
+	return fresh
+}

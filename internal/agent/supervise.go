@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// DefaultTimeout bounds a run whose Options set no Timeout.
+const DefaultTimeout = 2 * time.Hour
+
+// Options are the caller's terms for one run.
+type Options struct {
+	// Accept checks a result. Its error goes back to the agent word for word.
+	Accept func(json.RawMessage) error
+	// Timeout bounds the whole run, with its retries and waits. Zero means
+	// DefaultTimeout.
+	Timeout time.Duration
+}
+
+// Supervise runs an agent until it hands in a result that opts.Accept takes.
+// It sends an invalid result back, starts a crashed agent again and waits out
+// a short outage of the provider, and reports each such fault as a step.
+//
+// The error is the *Fault that ended the run, ErrBudget, ErrStepLimit or the
+// error of ctx.
+func Supervise(ctx context.Context, a Agent, req Request, opts Options) (json.RawMessage, error) {
+	timeout := cmp.Or(opts.Timeout, DefaultTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+
+	result, err := persist(limited, a, req, opts.Accept)
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case limited.Err() != nil:
+		return nil, report(req.Monitor, Faultf(Crashed,
+			"the agent timed out after %s without a result; if it needs longer, raise its timeout in config.yaml", timeout))
+	default:
+		return nil, err
+	}
+}
+
+// persist tries until the agent succeeds or patience runs out.
+func persist(ctx context.Context, a Agent, req Request, accept func(json.RawMessage) error) (json.RawMessage, error) {
+	progress := watchProgress(req.Monitor)
+	req.Monitor = progress
+
+	var faults patience
+	for ctx.Err() == nil {
+		result, err := try(ctx, a, req, accept)
+		var fault *Fault
+		if !errors.As(err, &fault) || ctx.Err() != nil {
+			return result, err
+		}
+		if progress.made() {
+			faults.forgive()
+		}
+		wait, end := faults.meet(report(req.Monitor, fault))
+		if end != nil {
+			return nil, end
+		}
+		if fault.Kind == Invalid {
+			req.Correction = fault.Detail
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func try(ctx context.Context, a Agent, req Request, accept func(json.RawMessage) error) (json.RawMessage, error) {
+	if req.Monitor.Left().Empty() {
+		return nil, ErrBudget
+	}
+	result, err := a.Run(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if err := accept(result); err != nil {
+		return nil, &Fault{Kind: Invalid, Detail: err.Error()}
+	}
+	return result, nil
+}
+
+func report(m Monitor, fault *Fault) *Fault {
+	detail := task.ClipMiddle(fault.Detail, task.MaxEvidence)
+	m.Step(Step{Kind: StepFault, Input: string(fault.Kind), Output: detail, Failed: true})
+	return fault
+}
