@@ -1,5 +1,13 @@
 package task
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+)
+
 // Critic is whoever rejected an attempt: a judge's role, or one of the
 // constants below.
 type Critic string
@@ -15,6 +23,13 @@ const (
 // Label is the critic as it is written in prose.
 func (c Critic) Label() string { return Role(c).Label() }
 
+// depth is how far a submission got before this critic stopped it.
+func (c Critic) depth() int {
+	return slices.Index([]Critic{
+		ByItself, Critic(ResearchValidator), Critic(PlanValidator), ByChecks, Critic(WorkValidator), Critic(Reviewer),
+	}, c)
+}
+
 // Attempt is one round of a producer that did not pass.
 type Attempt struct {
 	Round    int    `json:"round"`
@@ -29,4 +44,80 @@ type Attempt struct {
 	Findings   []Finding `json:"findings"`
 	// Failures counts the failing tests or the blocking findings.
 	Failures int `json:"failures"`
+}
+
+// Approaches returns the attempts that tried something new: those whose stated
+// method and whose output both differ from those of every earlier attempt.
+func Approaches(attempts []Attempt) []Attempt {
+	var fresh []Attempt
+	for i, a := range attempts {
+		repeats := func(earlier Attempt) bool {
+			return earlier.Output == a.Output || slices.Equal(words(earlier.Approach), words(a.Approach))
+		}
+		if !slices.ContainsFunc(attempts[:i], repeats) {
+			fresh = append(fresh, a)
+		}
+	}
+	return fresh
+}
+
+// Abridge returns attempts that are cheap to repeat in every later round: the
+// last one whole, and the others with only the start of their evidence.
+func Abridge(attempts []Attempt) []Attempt {
+	const findings, room = 5, 600
+	short := slices.Clone(attempts)
+	for i := range len(short) - 1 {
+		a := &short[i]
+		a.Summary = Clip(a.Summary, room)
+		a.Findings = slices.Clone(a.Findings[:min(len(a.Findings), findings)])
+		for j, f := range a.Findings {
+			a.Findings[j].Problem = ClipMiddle(f.Problem, room)
+			a.Findings[j].Expected = Clip(f.Expected, MaxLine)
+		}
+	}
+	return short
+}
+
+// Digest identifies a text, for Attempt.Output.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// failedLike reports whether a met again all that the earlier attempt met.
+func (a Attempt) failedLike(earlier Attempt) bool {
+	if a.RejectedBy != earlier.RejectedBy || a.Failures < earlier.Failures {
+		return false
+	}
+	for _, f := range earlier.Findings {
+		if !slices.ContainsFunc(a.Findings, f.resembles) {
+			return false
+		}
+	}
+	return true
+}
+
+var (
+	wordPattern = regexp.MustCompile(`[\pL\pN_]+`)
+	lineNumber  = regexp.MustCompile(`(:\d+(-\d+)?)+`)
+)
+
+// resembles reports whether two findings name the same place and mostly the
+// same problem. Line numbers move and judges rephrase, so equality is too strict.
+func (f Finding) resembles(o Finding) bool {
+	if lineNumber.ReplaceAllString(f.Where, "") != lineNumber.ReplaceAllString(o.Where, "") {
+		return false
+	}
+	mine, theirs := vocabulary(f.Problem), vocabulary(o.Problem)
+	all := vocabulary(f.Problem + " " + o.Problem)
+	shared := len(mine) + len(theirs) - len(all)
+	return 5*shared >= 3*len(all)
+}
+
+func words(s string) []string { return wordPattern.FindAllString(strings.ToLower(s), -1) }
+
+func vocabulary(s string) []string {
+	w := words(s)
+	slices.Sort(w)
+	return slices.Compact(w)
 }

@@ -69,3 +69,6 @@ func (id ID) WorkflowID() string { return "belay/task/" + string(id) }
 
 // Short abbreviates the commit for people.
 func (c Commit) Short() string { return string(c[:min(len(c), 10)]) }
+
+// RecordName is the task's record folder, relative to the state folder.
+func (id ID) RecordName() string { return "tasks/" + string(id) }

@@ -1,5 +1,10 @@
 package task
 
+import (
+	"fmt"
+	"strings"
+)
+
 // CheckOutcome is how one check ended.
 type CheckOutcome string
 
@@ -58,4 +63,29 @@ func (r CheckReport) Green() bool {
 		}
 	}
 	return r.Failures == 0 && len(Blockers(r.Findings)) == 0
+}
+
+// Line sums up the report, as in "test passed (12 tests), lint failed".
+func (r CheckReport) Line() string {
+	if len(r.Results) == 0 {
+		return "no checks ran"
+	}
+	lines := make([]string, len(r.Results))
+	for i, result := range r.Results {
+		lines[i] = result.Line()
+	}
+	return strings.Join(lines, ", ")
+}
+
+// Line sums up one check.
+func (r CheckResult) Line() string {
+	line := r.Name + " " + strings.ReplaceAll(string(r.Outcome), "_", " ")
+	switch {
+	case r.Tests == nil:
+		return line
+	case r.Tests.Failed > 0:
+		return fmt.Sprintf("%s (%s red, %d green)", line, Count(r.Tests.Failed, "test"), r.Tests.Passed)
+	default:
+		return fmt.Sprintf("%s (%s)", line, Count(r.Tests.Passed, "test"))
+	}
 }

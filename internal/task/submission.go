@@ -3,8 +3,6 @@ package task
 import (
 	"errors"
 	"fmt"
-	"path"
-	"strings"
 )
 
 // Outcome is how a producer's run ended, in its own word.
@@ -33,32 +31,7 @@ type Submission struct {
 	Exceptions
 }
 
-// Exceptions are what a plan asks to be allowed. They count only once the
-// plan validator has approved them.
-type Exceptions struct {
-	TestChanges   []TestChange   `json:"test_changes,omitempty"`
-	KnownFailures []KnownFailure `json:"known_failures,omitempty"`
-	Checks        []Check        `json:"checks,omitempty"`
-	Setup         string         `json:"setup,omitempty"`
-}
-
-// TestChange allows a change to existing tests or protected files.
-type TestChange struct {
-	// Path is a file or a glob.
-	Path   string `json:"path"`
-	Reason string `json:"reason"`
-}
-
-// KnownFailure excuses a test, or a whole check, that fails on the base commit.
-type KnownFailure struct {
-	Test   string `json:"test"`
-	Reason string `json:"reason"`
-}
-
-const (
-	maxQuestions  = 10
-	maxExceptions = 200
-)
+const maxQuestions = 10
 
 // ParseSubmission reads the result of a producer. Its error is written for the
 // agent, which gets it back.
@@ -100,57 +73,4 @@ func (s Submission) validate(role Role) error {
 		return fmt.Errorf(`"body" has %d bytes; shorten it to at most %d`, len(s.Body), MaxDocument)
 	}
 	return s.Exceptions.validate()
-}
-
-func (e Exceptions) validate() error {
-	if lines := e.Lines(); len(lines) > maxExceptions || len(strings.Join(lines, "")) > MaxDocument {
-		return fmt.Errorf("the exceptions are too long; give at most %d, with short reasons, and use globs or whole checks", maxExceptions)
-	}
-	for i, c := range e.TestChanges {
-		if blank(c.Path) || blank(c.Reason) {
-			return fmt.Errorf(`test_changes[%d] needs both "path" and "reason"`, i)
-		}
-	}
-	for i, f := range e.KnownFailures {
-		if blank(f.Test) || blank(f.Reason) {
-			return fmt.Errorf(`known_failures[%d] needs both "test" and "reason"`, i)
-		}
-	}
-	return ValidateChecks(e.Checks)
-}
-
-// ValidateChecks refuses checks that cannot be run or told apart.
-func ValidateChecks(checks []Check) error {
-	seen := map[string]bool{}
-	for i, c := range checks {
-		dir := path.Clean(c.Dir)
-		switch {
-		case blank(c.Name) || blank(c.Run):
-			return fmt.Errorf(`checks[%d] needs both "name" and "run"`, i)
-		case seen[c.Name]:
-			return fmt.Errorf("two checks are named %q; give each its own name", c.Name)
-		case path.IsAbs(dir) || dir == ".." || strings.HasPrefix(dir, "../"):
-			return fmt.Errorf("check %q has dir %q; give a folder inside the repository, relative to its root", c.Name, c.Dir)
-		}
-		seen[c.Name] = true
-	}
-	return nil
-}
-
-// Lines states each exception for a reader.
-func (e Exceptions) Lines() []string {
-	var lines []string
-	for _, c := range e.TestChanges {
-		lines = append(lines, fmt.Sprintf("may change %s: %s", c.Path, c.Reason))
-	}
-	for _, f := range e.KnownFailures {
-		lines = append(lines, fmt.Sprintf("known failure %s: %s", f.Test, f.Reason))
-	}
-	for _, c := range e.Checks {
-		lines = append(lines, fmt.Sprintf("check %s: %s", c.Name, c.Run))
-	}
-	if e.Setup != "" {
-		lines = append(lines, "setup: "+e.Setup)
-	}
-	return lines
 }

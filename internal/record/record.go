@@ -1,0 +1,71 @@
+// Package record keeps a task's files on disk: how it was started, its status
+// and story, its agents' steps and what they spent.
+//
+// Everything here is readable by its owner only, and survives a crash at any
+// moment: files are replaced by rename, and logs tolerate a torn last line.
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Store is a home's state folder.
+type Store string
+
+// Record is one task's folder.
+type Record struct {
+	Dir string
+}
+
+// Task returns the record of a task, whether or not it exists yet.
+func (s Store) Task(id task.ID) Record {
+	return Record{Dir: filepath.Join(string(s), filepath.FromSlash(id.RecordName()))}
+}
+
+// WorkDir is where a task's clones live until it ends.
+func (s Store) WorkDir(id task.ID) string { return filepath.Join(string(s), "work", string(id)) }
+
+// Tasks lists the tasks that have a record.
+func (s Store) Tasks() ([]task.ID, error) {
+	entries, err := os.ReadDir(s.Task("").Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("list tasks: %w", err)
+	}
+	var ids []task.ID
+	for _, entry := range entries {
+		if id, err := task.ParseID(entry.Name()); err == nil && entry.IsDir() {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+// Lock creates the record if need be, and keeps every other caller of Lock, in
+// any process, waiting until unlock is called.
+func (r Record) Lock(ctx context.Context) (unlock func(), err error) {
+	if err := os.MkdirAll(r.Dir, dirMode); err != nil {
+		return nil, fmt.Errorf("create the task's record: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	lock := flock.New(r.path(".lock"))
+	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", r.Dir, err)
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// Remove deletes the record.
+func (r Record) Remove() error { return os.RemoveAll(r.Dir) }
+
+func (r Record) path(name string) string { return filepath.Join(r.Dir, name) }

@@ -1,0 +1,56 @@
+package record
+
+import (
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	stepsFile = "steps.jsonl"
+	spendFile = "spend.jsonl"
+)
+
+// Step is an agent's step, with when and in which run it happened.
+type Step struct {
+	At    time.Time `json:"at"`
+	Run   RunName   `json:"run"`
+	Role  task.Role `json:"role"`
+	Round int       `json:"round,omitempty"`
+	agent.Step
+}
+
+// AddStep logs a step, with its texts cut to a readable size. The run's own
+// folder has them whole.
+func (r Record) AddStep(step Step) error {
+	step.Input = task.ClipMiddle(step.Input, task.MaxEvidence)
+	step.Output = task.ClipMiddle(step.Output, task.MaxEvidence)
+	return appendLine(r.path(stepsFile), step)
+}
+
+// Steps returns the steps from offset on, and the offset to continue from.
+func (r Record) Steps(offset int64) ([]Step, int64, error) {
+	return readLines[Step](r.path(stepsFile), offset)
+}
+
+// Charge is one entry of a task's ledger.
+type Charge struct {
+	Run  RunName   `json:"run"`
+	Role task.Role `json:"role"`
+	task.Spend
+}
+
+// AddCharge enters spending in the ledger as it happens, so that a run that
+// crashes or is cancelled still counts.
+func (r Record) AddCharge(charge Charge) error { return appendLine(r.path(spendFile), charge) }
+
+// Spent sums the ledger.
+func (r Record) Spent() (task.Spend, error) {
+	charges, _, err := readLines[Charge](r.path(spendFile), 0)
+	var total task.Spend
+	for _, charge := range charges {
+		total = total.Plus(charge.Spend)
+	}
+	return total, err
+}

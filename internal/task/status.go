@@ -1,0 +1,106 @@
+package task
+
+import "time"
+
+// State is where a task stands.
+type State string
+
+// The states.
+const (
+	Queued    State = "queued"
+	Running   State = "running"
+	Paused    State = "paused"
+	Waiting   State = "waiting"
+	Done      State = "done"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Ended reports whether the task will never change again.
+func (s State) Ended() bool { return s == Done || s == Failed || s == Cancelled }
+
+// Status is a task's public face: the answer to the status query, and what
+// --json prints.
+type Status struct {
+	ID         ID    `json:"id"`
+	State      State `json:"state"`
+	Stage      Role  `json:"stage"`
+	Generation int   `json:"generation"`
+	// Branch exists, and Commit is set, once the work is delivered.
+	Branch  string  `json:"branch"`
+	Commit  Commit  `json:"commit"`
+	CostUSD float64 `json:"cost_usd"`
+	// Dir is the task's record. A workflow knows it only relative to the state
+	// folder; the client makes it absolute.
+	Dir string `json:"dir"`
+
+	Title string `json:"title"`
+	Repo  RepoID `json:"repo"`
+	Base  Commit `json:"base"`
+	// Checkpoint is the worker's latest commit, verified or not.
+	Checkpoint Commit `json:"checkpoint,omitempty"`
+	Round      int    `json:"round"`
+	// Doing is what is under way, such as "worker · round 2".
+	Doing   string    `json:"doing,omitempty"`
+	Spent   Spend     `json:"spent"`
+	Budget  Budget    `json:"budget"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+
+	Result   *Result  `json:"result,omitempty"`
+	Failure  *Failure `json:"failure,omitempty"`
+	Timeline []Event  `json:"timeline,omitempty"`
+}
+
+// Result is what a task delivered, and how that was verified.
+type Result struct {
+	Summary string   `json:"summary"`
+	Stat    DiffStat `json:"stat"`
+	// NoChange means that the judges agreed that the base commit already does
+	// what was asked.
+	NoChange bool        `json:"no_change"`
+	Checks   CheckReport `json:"checks"`
+	// Exceptions are what the plan validator allowed.
+	Exceptions Exceptions `json:"exceptions,omitzero"`
+	// Notes are the findings that did not block.
+	Notes []Finding `json:"notes,omitempty"`
+	// Landed is the branch that --into named, once it holds the commit.
+	Landed string `json:"landed,omitempty"`
+}
+
+// Failure is why a task failed, with the evidence.
+type Failure struct {
+	Reason   string    `json:"reason"`
+	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// NewStatus is the status of a task that nothing has worked on yet.
+func NewStatus(spec Spec, now time.Time) Status {
+	return Status{
+		ID:         spec.ID,
+		State:      Queued,
+		Stage:      Researcher,
+		Generation: 1,
+		Branch:     spec.ID.Branch(),
+		Dir:        spec.ID.RecordName(),
+		Title:      OneLine(FirstLine(spec.Text)),
+		Repo:       spec.Repo,
+		Base:       spec.Base,
+		Budget:     spec.Limits.Budget(),
+		Started:    now,
+	}
+}
+
+// Account takes in a reading of the task's total spend.
+func (s *Status) Account(total Spend) {
+	s.Spent = s.Spent.Max(total)
+	s.CostUSD = s.Spent.USD
+}
+
+// Seq is the number of the latest event, or 0.
+func (s *Status) Seq() int {
+	if len(s.Timeline) == 0 {
+		return 0
+	}
+	return s.Timeline[len(s.Timeline)-1].Seq
+}
