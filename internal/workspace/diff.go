@@ -1,0 +1,53 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Diff writes the patch between two commits, either of which may be empty.
+func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to task.Commit) error {
+	return r.compare(ctx, w, from, to, "--patch", "--find-renames")
+}
+
+// Changed lists the paths that differ. A rename counts as both its paths.
+func (r *Repo) Changed(ctx context.Context, from, to task.Commit) ([]string, error) {
+	var out strings.Builder
+	err := r.compare(ctx, &out, from, to, "--name-only", "-z", "--no-renames")
+	return splitRecords(out.String()), err
+}
+
+// Stat measures the patch that Diff writes.
+func (r *Repo) Stat(ctx context.Context, from, to task.Commit) (task.DiffStat, error) {
+	var out strings.Builder
+	if err := r.compare(ctx, &out, from, to, "--numstat", "--find-renames"); err != nil {
+		return task.DiffStat{}, err
+	}
+	var stat task.DiffStat
+	for line := range strings.Lines(out.String()) {
+		first, rest, _ := strings.Cut(line, "\t")
+		second, _, _ := strings.Cut(rest, "\t")
+		added, _ := strconv.Atoi(first) // A binary file has "-" for both counts.
+		deleted, _ := strconv.Atoi(second)
+		stat.Files++
+		stat.Added += added
+		stat.Deleted += deleted
+	}
+	return stat, nil
+}
+
+// compare uses diff-tree, which ignores the settings that restyle git diff.
+func (r *Repo) compare(ctx context.Context, w io.Writer, from, to task.Commit, format ...string) error {
+	before, errBefore := r.treeish(from)
+	after, errAfter := r.treeish(to)
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return err
+	}
+	args := append([]string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}, format...)
+	return r.git.stream(ctx, w, append(args, before, after, "--")...)
+}

@@ -1,0 +1,126 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// maxPasses bounds the loops in which clearing one thing uncovers another,
+// such as a repository within a repository.
+const maxPasses = 16
+
+var errRestless = errors.New("new files keep appearing in the worktree; stop whatever writes there")
+
+// Reset makes the worktree, index and HEAD exactly commit, creating or
+// repairing the clone as needed. Ignored files and those of [Clone.Keep] stay.
+func (c *Clone) Reset(ctx context.Context, commit task.Commit) error {
+	tree, err := c.repo.treeish(commit)
+	if err != nil {
+		return err
+	}
+	copies, err := c.repo.copies(c.copy)
+	if err != nil {
+		return err
+	}
+	tracked, err := c.restore(ctx, tree)
+	if err != nil && ctx.Err() == nil {
+		// What can be repaired is a read-only folder or a damaged index.
+		makeWritable(c.worktree)
+		if err = removeAll(c.own("index")); err == nil {
+			tracked, err = c.restore(ctx, tree)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("check out %s in %s: %w", commit.Short(), c.worktree, err)
+	}
+	if err := c.resetSubmodules(ctx, tracked); err != nil {
+		return err
+	}
+	if err := c.placeCopies(copies, tracked); err != nil {
+		return err
+	}
+	return c.writeAgentGit(ctx, commit)
+}
+
+// Scrub is a Reset that spares nothing, so set-up has to run again.
+func (c *Clone) Scrub(ctx context.Context, commit task.Commit) error {
+	if err := c.wipe(); err != nil {
+		return err
+	}
+	return c.Reset(ctx, commit)
+}
+
+// restore checks out tree and deletes the strays, until there are none: a
+// stray may be a .gitignore that hid others, or a link in a folder's place.
+func (c *Clone) restore(ctx context.Context, tree string) ([]entry, error) {
+	if err := c.create(); err != nil {
+		return nil, err
+	}
+	for range maxPasses {
+		if err := c.git().run(ctx, "read-tree", "--reset", "-u", tree); err != nil {
+			return nil, err
+		}
+		tracked, err := c.tracked(ctx)
+		if err != nil {
+			return nil, err
+		}
+		strays, err := c.strays(ctx, tracked)
+		if err != nil {
+			return nil, err
+		}
+		if len(strays) == 0 {
+			return tracked, errors.Join(c.removeNestedGit(tracked), c.removeEmptyDirs(ctx, tracked))
+		}
+		for _, stray := range strays {
+			if err := os.RemoveAll(filepath.Join(c.worktree, stray)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return nil, errRestless
+}
+
+// removeNestedGit deletes any .git in a tracked folder, where git sees no stray.
+func (c *Clone) removeNestedGit(tracked []entry) (err error) {
+	for dir := range parentDirs(tracked) {
+		if dir := filepath.Join(c.worktree, dir); isDir(dir) {
+			err = errors.Join(err, removeAll(filepath.Join(dir, ".git")))
+		}
+	}
+	return err
+}
+
+func (c *Clone) removeEmptyDirs(ctx context.Context, tracked []entry) error {
+	dirs, err := c.untrackedDirs(ctx, tracked)
+	if err != nil {
+		return err
+	}
+	kept, err := c.readSet(keptList)
+	if err != nil {
+		return err
+	}
+	for _, dir := range slices.Backward(dirs) {
+		if !kept[dir] {
+			_ = os.Remove(filepath.Join(c.worktree, dir)) // This spares one with files.
+		}
+	}
+	return nil
+}
+
+// parentDirs returns every folder below the root that leads to an entry.
+func parentDirs(entries []entry) pathSet {
+	dirs := pathSet{}
+	for _, e := range entries {
+		for dir := path.Dir(e.path); dir != "." && !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	return dirs
+}

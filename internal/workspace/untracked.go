@@ -1,0 +1,134 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// caches are the names of what tools leave behind and nobody means to commit.
+var caches = []string{
+	"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox",
+	".venv", "*.egg-info", ".coverage", "node_modules", ".eslintcache", ".nyc_output",
+	".gradle", ".DS_Store",
+}
+
+// The files in Belay's git directory that list paths of the worktree. They are
+// looked up as sets: as ignore patterns, many would make git quadratic.
+const (
+	keptList   = "kept"   // Set-up made these.
+	copiedList = "copied" // These came from the user's checkout.
+)
+
+type pathSet map[string]bool
+
+// Keep takes the untracked files now present as set-up's own: they survive
+// Reset and never enter a checkpoint. Call it between a Reset and any agent.
+func (c *Clone) Keep(ctx context.Context) error {
+	if err := c.resume(); err != nil {
+		return err
+	}
+	tracked, err := c.tracked(ctx)
+	if err != nil {
+		return err
+	}
+	files, errFiles := c.untracked(ctx, tracked)
+	dirs, errDirs := c.untrackedDirs(ctx, tracked)
+	submodules, errSubmodules := c.keepSubmodules(ctx, tracked)
+	if err := errors.Join(errFiles, errDirs, errSubmodules); err != nil {
+		return err
+	}
+	if err := c.writeList(keptList, slices.Concat(files, dirs, submodules)); err != nil {
+		return err
+	}
+	return c.writeAgentExcludes()
+}
+
+// strays lists the untracked paths that are an agent's work.
+func (c *Clone) strays(ctx context.Context, tracked []entry) ([]string, error) {
+	paths, errPaths := c.untracked(ctx, tracked)
+	spared, errSpared := c.readSet(keptList, copiedList)
+	return slices.DeleteFunc(paths, func(p string) bool { return spared[p] }), errors.Join(errPaths, errSpared)
+}
+
+// untracked lists the files that are neither tracked, ignored nor in a cache.
+// A nested repository appears as its folder, with a final slash.
+func (c *Clone) untracked(ctx context.Context, tracked []entry, options ...string) ([]string, error) {
+	if err := writeFiles(c.gitDir, map[string]string{"caches": cachePatterns(tracked)}); err != nil {
+		return nil, err
+	}
+	// In this order, the user's own patterns overrule those for caches.
+	args := []string{"ls-files", "-z", "--others", "--exclude-from=" + c.own("caches"), "--exclude-standard"}
+	return c.git().records(ctx, append(args, options...)...)
+}
+
+// untrackedDirs lists the folders that hold nothing tracked, parents first.
+func (c *Clone) untrackedDirs(ctx context.Context, tracked []entry) (dirs []string, err error) {
+	tops, err := c.untracked(ctx, tracked, "--directory")
+	for _, top := range tops {
+		if !strings.HasSuffix(top, "/") {
+			continue
+		}
+		_ = filepath.WalkDir(filepath.Join(c.worktree, top), func(name string, d fs.DirEntry, err error) error {
+			switch {
+			case err != nil || !d.IsDir():
+				return nil
+			case d.Name() == ".git" || isCache(d.Name()):
+				return fs.SkipDir
+			}
+			dirs = append(dirs, strings.TrimPrefix(name, c.worktree+"/"))
+			return nil
+		})
+	}
+	return dirs, err
+}
+
+// cachePatterns ignores every cache but those in which something is tracked.
+func cachePatterns(tracked []entry) string {
+	patterns := slices.Clone(caches)
+	for dir := range parentDirs(tracked) {
+		if isCache(path.Base(dir)) {
+			patterns = append(patterns, "!"+literalPattern(dir), "!"+literalPattern(dir)+"/**/"+literalName(path.Base(dir)))
+		}
+	}
+	return strings.Join(patterns, "\n") + "\n"
+}
+
+func isCache(name string) bool {
+	return slices.ContainsFunc(caches, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// literalName escapes text for an ignore pattern, which cannot hold a line break.
+var literalName = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?").Replace
+
+func literalPattern(path string) string { return "/" + literalName(path) }
+
+func (c *Clone) readSet(lists ...string) (pathSet, error) {
+	set := pathSet{}
+	for _, list := range lists {
+		content, err := os.ReadFile(c.own(list))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, p := range splitRecords(string(content)) {
+			set[p] = true
+		}
+	}
+	return set, nil
+}
+
+// writeList replaces a list in one step, so a crash cannot leave half of it.
+func (c *Clone) writeList(list string, paths []string) error {
+	if err := writeFiles(c.gitDir, map[string]string{list + ".new": joinRecords(paths)}); err != nil {
+		return err
+	}
+	return os.Rename(c.own(list+".new"), c.own(list))
+}
