@@ -1,0 +1,125 @@
+// Package prompt writes what each role is told, and the schema of its result.
+//
+// A prompt runs from what never changes to what changes every round, so that
+// providers can cache its head. Text from outside Belay appears only in fences.
+package prompt
+
+import (
+	"embed"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Context is what a prompt needs from the worker's disk, beside the brief.
+type Context struct {
+	// Instructions is the text of the repository's AGENTS.md or CLAUDE.md, and
+	// InstructionsFile is its name.
+	Instructions     string
+	InstructionsFile string
+	// Diff runs from the base to the checkpoint and may be clipped. DiffFile is
+	// the path of the whole diff.
+	Diff     string
+	DiffFile string
+	Base     task.Commit
+	// Record is the folder that a check's log is relative to.
+	Record string
+}
+
+//go:embed templates
+var files embed.FS
+
+var templates = func() *template.Template {
+	t := template.New("")
+	include := func(name string, data any) (string, error) {
+		var text strings.Builder
+		err := t.ExecuteTemplate(&text, name, data)
+		return text.String(), err
+	}
+	funcs := template.FuncMap{"fence": fence, "include": include, "join": strings.Join}
+	return template.Must(t.Funcs(funcs).ParseFS(files, "templates/*.tmpl"))
+}()
+
+// Render writes the whole prompt of one run. It does not say how to hand in the
+// result, which differs with the kind of agent.
+func Render(brief task.Brief, c Context) (string, error) {
+	if !slices.Contains(task.Stages(), brief.Role) {
+		return "", fmt.Errorf("role %q has no prompt", brief.Role)
+	}
+	if brief.Role.Judges() && brief.Subject == nil && !judgesWork(brief.Role) {
+		return "", fmt.Errorf("the %s was given no document to judge", brief.Role.Label())
+	}
+	var text strings.Builder
+	if err := templates.ExecuteTemplate(&text, string(brief.Role)+".tmpl", view{brief, c}); err != nil {
+		return "", fmt.Errorf("writing the %s's prompt: %w", brief.Role.Label(), err)
+	}
+	return strings.ToValidUTF8(text.String(), "\ufffd"), nil
+}
+
+func judgesWork(role task.Role) bool { return role == task.WorkValidator || role == task.Reviewer }
+
+// fence quotes text verbatim between more backticks than it holds in a row, so
+// that nothing in it can end the quotation. Belay's own examples use three.
+func fence(label, text string) string {
+	longest, run := 3, 0
+	for _, b := range []byte(text) {
+		if run++; b != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	mark := strings.Repeat("`", longest+1)
+	return mark + label + "\n" + strings.TrimSuffix(text, "\n") + "\n" + mark
+}
+
+// view is what the templates see.
+type view struct {
+	task.Brief
+	Context
+}
+
+// MaxDocumentKB is the size above which a document is sent back.
+func (view) MaxDocumentKB() int { return task.MaxDocument >> 10 }
+
+// NeedsChecks reports whether the plan has to declare the checks.
+func (v view) NeedsChecks() bool { return len(v.Suite.Checks) == 0 && !v.NoChecks }
+
+// Unchanged reports whether the work leaves the base as it is.
+func (v view) Unchanged() bool { return strings.TrimSpace(v.Diff) == "" }
+
+// Located returns the report with each log's whole path.
+func (v view) Located(report task.CheckReport) task.CheckReport {
+	report.Results = slices.Clone(report.Results)
+	for i, result := range report.Results {
+		if result.Log != "" {
+			report.Results[i].Log = filepath.Join(v.Record, result.Log)
+		}
+	}
+	return report
+}
+
+// History returns the attempts with each critic's latest findings whole, since
+// they may still stand, and its earlier ones cut to a line.
+func (v view) History() []task.Attempt {
+	history := slices.Clone(v.Attempts)
+	heard := map[task.Critic]bool{}
+	for i, attempt := range slices.Backward(history) {
+		if heard[attempt.RejectedBy] {
+			history[i].Findings = abridge(attempt.Findings)
+		}
+		heard[attempt.RejectedBy] = true
+	}
+	return history
+}
+
+func abridge(findings []task.Finding) []task.Finding {
+	short := make([]task.Finding, len(findings))
+	for i, f := range findings {
+		short[i] = task.Finding{Where: f.Where, Problem: task.OneLine(f.Problem), Severity: f.Severity}
+	}
+	return short
+}

@@ -1,0 +1,111 @@
+package prompt
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// descriptions says what each field of a result holds, by its path.
+var descriptions = map[string]string{
+	"status":                `"done" when you finished, "blocked" when an error stops you, "lost" when you do not understand the task.`,
+	"summary":               "The outcome and its reason, in one to three sentences.",
+	"body":                  `Markdown. A researcher's or planner's whole document, required with "done". A worker's optional notes.`,
+	"approach":              "One line that names your method.",
+	"evidence":              `Required with "blocked": the command and its exact error.`,
+	"questions":             `Required with "lost": what you must know to go on.`,
+	"commit_message":        "For the whole change: a short imperative subject, a blank line, and why.",
+	"test_changes":          "Existing tests or protected files that must change. New tests need no entry.",
+	"test_changes.path":     "A file or glob, relative to the repository's root.",
+	"test_changes.reason":   "Why the task cannot be met without changing it.",
+	"known_failures":        "Tests or whole checks that already fail on the base commit and are not this task's.",
+	"known_failures.test":   "The test's or check's name, exactly as the baseline spells it.",
+	"known_failures.reason": "Why the failure has nothing to do with the task.",
+	"checks":                "The full list of checks. Only for a project that has none, or a change of test runner.",
+	"checks.name":           "A short name that no other check has.",
+	"checks.run":            "A shell command that exits 0 only when the code is good.",
+	"checks.dir":            "The folder to run it in, relative to the repository's root.",
+	"checks.paths":          "Globs. When given, the check runs only if a matching file changes.",
+	"checks.timeout":        `A duration such as "90s" or "5m".`,
+	"setup":                 "A shell command that readies a fresh checkout for the checks. Only when that must change.",
+
+	"verdict":           `"reject" when at least one finding is blocking, otherwise "approve".`,
+	"findings":          `What is wrong. Required with "reject". With "approve", only notes.`,
+	"findings.where":    "A file:line, or a section of the document.",
+	"findings.problem":  "What is wrong there, and how you know.",
+	"findings.expected": "What would settle it.",
+	"findings.severity": `"blocking" (the default) stops the task. "note" is passed on and stops nothing.`,
+}
+
+// foreignFields lists the fields of task.Submission that are not a role's to give.
+var foreignFields = map[task.Role][]string{
+	task.Researcher: {"commit_message", "test_changes", "known_failures", "checks", "setup"},
+	task.Planner:    {"commit_message"},
+}
+
+// Schema returns the JSON Schema of a role's result. It is one flat object,
+// because providers refuse a choice at the top; the rules that tie one field to
+// another are left to task.ParseSubmission and task.ParseVerdict.
+func Schema(role task.Role) (json.RawMessage, error) {
+	var result reflect.Type
+	switch {
+	case role.Produces():
+		result = reflect.TypeFor[task.Submission]()
+	case role.Judges():
+		result = reflect.TypeFor[task.Verdict]()
+	default:
+		return nil, fmt.Errorf("role %q has no result schema", role)
+	}
+	schema, err := jsonschema.ForType(result, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[task.Outcome]():  enum(task.Submitted, task.Blocked, task.Lost),
+		reflect.TypeFor[task.Ruling]():   enum(task.Approved, task.Rejected),
+		reflect.TypeFor[task.Severity](): enum(task.Blocking, task.Note),
+		reflect.TypeFor[task.Duration](): {Type: "string"},
+	}})
+	if err != nil {
+		return nil, fmt.Errorf("deriving the %s's schema: %w", role.Label(), err)
+	}
+	for _, name := range foreignFields[role] {
+		delete(schema.Properties, name)
+	}
+	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return schema.Properties[name] == nil })
+	finish(schema, "")
+	return json.Marshal(schema)
+}
+
+func enum[T ~string](words ...T) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "string"}
+	for _, word := range words {
+		schema.Enum = append(schema.Enum, string(word))
+	}
+	return schema
+}
+
+// finish describes an object's fields and makes it as tolerant as the parsers:
+// unknown fields pass, and an optional one may be null.
+func finish(object *jsonschema.Schema, prefix string) {
+	object.AdditionalProperties = nil
+	for name, field := range object.Properties {
+		field.Description = descriptions[prefix+name]
+		if !slices.Contains(object.Required, name) {
+			allowNull(field)
+		}
+		if field.Items != nil {
+			finish(field.Items, prefix+name+".")
+		}
+	}
+}
+
+func allowNull(field *jsonschema.Schema) {
+	if field.Type != "" {
+		field.Types, field.Type = []string{"null", field.Type}, ""
+	}
+	if field.Enum != nil {
+		field.Enum = append(field.Enum, nil)
+	}
+}
