@@ -1,0 +1,152 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
+)
+
+var (
+	agentName    = regexp.MustCompile(`^[\pL\pN][\pL\pN._:/-]{0,63}$`)
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+// Agent returns a configured agent, or the plain agent of a kind such as "claude".
+func (c Config) Agent(name task.AgentName) (agent.Definition, error) {
+	if def, ok := c.Agents[name]; ok {
+		return def, nil
+	}
+	if names := agentNames(c.Agents); !slices.Contains(names, name) {
+		return agent.Definition{}, fmt.Errorf("no agent is named %q; choose one of %s, or define it under agents in %s", name, list(names), c.Home.File())
+	}
+	return agent.Definition{Kind: agent.Kind(name)}, nil
+}
+
+// Cast gives every role an agent. flag is the value of --agent, which plays
+// them all, and detected is the agent found on the machine; either may be empty.
+func (c Config) Cast(flag, detected task.AgentName) (task.Cast, error) {
+	cast := task.Cast{}
+	for _, role := range task.Roles() {
+		name := cmp.Or(flag, c.Roles[role])
+		if isDefault(name) {
+			name = c.defaultAgent(detected)
+		}
+		if name == "" {
+			return nil, c.noDefaultAgent()
+		}
+		if _, err := c.Agent(name); err != nil {
+			return nil, err
+		}
+		cast[role] = name
+	}
+	return cast, nil
+}
+
+func isDefault(name task.AgentName) bool { return name == "" || name == task.DefaultAgent }
+
+func (c Config) defaultAgent(detected task.AgentName) task.AgentName {
+	switch names := sortedKeys(c.Agents); {
+	case slices.Contains(names, task.DefaultAgent):
+		return task.DefaultAgent
+	case len(names) == 1:
+		return names[0]
+	default:
+		return detected
+	}
+}
+
+func (c Config) noDefaultAgent() error {
+	if len(c.Agents) > 0 {
+		return fmt.Errorf("no agent is the default; pass --agent with one of %s, or name one of them %q in %s",
+			list(sortedKeys(c.Agents)), task.DefaultAgent, c.Home.File())
+	}
+	return fmt.Errorf("no agent found; install Claude Code, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or define one under agents in %s (`belay demo` needs none)", c.Home.File())
+}
+
+// agentNames lists the configured agents, then the kinds that need no configuration.
+func agentNames(agents map[task.AgentName]agent.Definition) []task.AgentName {
+	names := sortedKeys(agents)
+	for _, kind := range agent.Kinds() {
+		if name := task.AgentName(kind); kind != agent.Command && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (m merged) validateRoles() error {
+	for _, role := range task.Roles() {
+		if name := m.Roles[role]; !isDefault(name) {
+			if err := m.validateReference(join("roles", string(role)), name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m merged) validateReference(key string, name task.AgentName) error {
+	if names := agentNames(m.Agents); !slices.Contains(names, name) {
+		return m.errorf(key, "names no agent: %q; choose one of %s, or define it under agents", name, list(names))
+	}
+	return nil
+}
+
+func (m merged) validateAgents() error {
+	for _, name := range sortedKeys(m.Agents) {
+		if err := m.validateAgent(name, m.Agents[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m merged) validateAgent(name task.AgentName, def agent.Definition) error {
+	key := join("agents", string(name))
+	switch {
+	case !agentName.MatchString(string(name)):
+		return m.errorf(key, "is not a usable name; write at most 64 letters, digits, '.', '_' and '-', with a letter or digit first")
+	case def.Kind == "":
+		return m.errorf(key, "needs a kind: one of %s", list(agent.Kinds()))
+	case !slices.Contains(agent.Kinds(), def.Kind):
+		return m.errorf(key+".kind", "is %q, which this version of Belay cannot run; choose one of %s", def.Kind, list(agent.Kinds()))
+	case def.Kind == agent.Command && len(def.Command) == 0, len(def.Command) > 0 && def.Command[0] == "":
+		return m.errorf(key+".command", "needs a program, as in [/opt/my-agent, --quiet]")
+	case def.BaseURL != "" && !isWebURL(def.BaseURL):
+		return m.errorf(key+".base_url", "is not a URL; start it with https:// or http://")
+	case def.APIKeyEnv != "" && !variableName.MatchString(def.APIKeyEnv):
+		// The value is not shown, since it may be the key itself.
+		return m.errorf(key+".api_key_env", "must be the name of the variable that holds the key, like LOCAL_KEY, with no $")
+	case def.Price != nil && (!m.has(key+".price.input") || !m.has(key+".price.output")):
+		return m.errorf(key+".price", "needs both input and output, in USD per million tokens")
+	case m.has(key+".context_window") && def.ContextWindow == 0:
+		return m.errorf(key+".context_window", "must be more than zero; leave it out for the default")
+	case def.Fallback == name:
+		return m.errorf(key+".fallback", "names the agent itself; name another or remove it")
+	}
+	for _, field := range unusedBy(def.Kind) {
+		if m.has(join(key, field)) {
+			return m.errorf(join(key, field), "has no effect on kind %s; remove it", def.Kind)
+		}
+	}
+	if def.Fallback == "" {
+		return nil
+	}
+	return m.validateReference(key+".fallback", def.Fallback)
+}
+
+// unusedBy lists the keys of an agent that its kind does not read.
+func unusedBy(kind agent.Kind) []string {
+	switch kind {
+	case agent.Command:
+		return []string{"model", "base_url", "api_key_env", "price"}
+	case agent.Anthropic, agent.OpenAI:
+		return []string{"command"}
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,149 @@
+// Package config reads Belay's settings: BELAY_* variables over the
+// repository's belay.yaml, over the user's config.yaml, over the defaults.
+//
+// A setting that cannot take effect is an error that says where it was written.
+package config
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/spf13/viper"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+// RepoFile is the name of the settings file at a repository's root.
+const RepoFile = "belay.yaml"
+
+// Config is the settings in force, before any flag.
+type Config struct {
+	Home Home
+	// Agents is empty when the user leaves Belay to detect one.
+	Agents map[task.AgentName]agent.Definition
+	// Roles holds only the roles that were given an agent; Cast fills in the rest.
+	Roles    task.Cast
+	Temporal Temporal
+	Notify   Notify
+	Limits   task.Limits
+	// Suite is what was configured. Its empty parts are left to detection.
+	Suite task.Suite
+	// Copy lists untracked files that a task needs, relative to the repository's root.
+	Copy []string
+	// Protect lists globs of files that the work may not change unasked.
+	Protect []string
+}
+
+// Temporal names an outside server. The zero value leaves the choice to
+// Temporal's own environment configuration, and then to the embedded server.
+type Temporal struct {
+	Address   string `json:"address"`
+	Namespace string `json:"namespace"`
+}
+
+// Notify is how a person is told that a task needs them.
+type Notify struct {
+	// Command is a program and its arguments.
+	Command []string `json:"command"`
+	// Webhook is an http or https URL.
+	Webhook string `json:"webhook"`
+}
+
+// settings is the shape of a settings file.
+type settings struct {
+	Agents   map[task.AgentName]agent.Definition `json:"agents"`
+	Roles    task.Cast                           `json:"roles"`
+	Sandbox  string                              `json:"sandbox"`
+	Temporal Temporal                            `json:"temporal"`
+	Remote   string                              `json:"remote"`
+	Notify   Notify                              `json:"notify"`
+	Limits   task.Limits                         `json:"limits"`
+	Setup    string                              `json:"setup"`
+	Checks   []task.Check                        `json:"checks"`
+	Copy     []string                            `json:"copy"`
+	Protect  []string                            `json:"protect"`
+}
+
+// Load reads the settings for the repository at repoRoot, or only the user's
+// when repoRoot is empty. It takes variables from env, never from the process.
+func Load(env proc.Env, repoRoot string) (Config, error) {
+	home, err := FindHome(env)
+	if err != nil {
+		return Config{}, err
+	}
+	user, err := readFile(home.File())
+	if err != nil {
+		return Config{}, err
+	}
+	var repo layer
+	if repoRoot != "" {
+		if repo, err = readFile(filepath.Join(repoRoot, RepoFile)); err != nil {
+			return Config{}, err
+		}
+	}
+	variables, err := readVariables(env)
+	if err != nil {
+		return Config{}, err
+	}
+	own, err := merge(user)
+	if err != nil {
+		return Config{}, err
+	}
+	if err := (owner{own, home.File()}).permit(repo, variables); err != nil {
+		return Config{}, err
+	}
+	all, err := merge(user, repo, variables)
+	if err != nil {
+		return Config{}, err
+	}
+	if err := all.validate(repoRoot); err != nil {
+		return Config{}, err
+	}
+	return all.config(home), nil
+}
+
+// merged is the settings that several layers add up to, and where each was written.
+type merged struct {
+	settings
+	layer
+}
+
+// merge lays each layer over the ones before it, and all over the defaults.
+func merge(layers ...layer) (merged, error) {
+	m := merged{settings{Limits: task.DefaultLimits()}, layer{}}
+	v := viper.New()
+	for _, l := range layers {
+		maps.Copy(m.layer, l)
+		for key := range settingTypes {
+			// Values go in typed, so viper leaves the case and dots of agent names alone.
+			if e, ok := l[key]; ok {
+				v.Set(key, e.value)
+			}
+		}
+	}
+	if err := v.Unmarshal(&m.settings, func(c *mapstructure.DecoderConfig) { c.TagName = "json" }); err != nil {
+		return merged{}, fmt.Errorf("merging the settings: %w", err)
+	}
+	return m, nil
+}
+
+func (s settings) config(home Home) Config {
+	for i, c := range s.Checks {
+		s.Checks[i].Paths = tidy(c.Paths, tidyGlob)
+	}
+	return Config{
+		Home:     home,
+		Agents:   s.Agents,
+		Roles:    s.Roles,
+		Temporal: s.Temporal,
+		Notify:   s.Notify,
+		Limits:   s.Limits,
+		Suite:    task.Suite{Setup: s.Setup, Checks: s.Checks},
+		Copy:     tidy(s.Copy, filepath.Clean),
+		Protect:  tidy(s.Protect, tidyGlob),
+	}
+}

@@ -1,0 +1,126 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// validate returns the first setting that is well formed but cannot take effect.
+func (m merged) validate(repoRoot string) error {
+	return cmp.Or(
+		m.validateAgents(),
+		m.validateRoles(),
+		m.validateService(),
+		m.validateLimits(),
+		m.validateChecks(),
+		m.validateGlobs("protect", m.Protect),
+		m.validateCopy(repoRoot),
+	)
+}
+
+func (m merged) validateService() error {
+	switch {
+	case m.Sandbox == "required":
+		return m.errorf("sandbox", "is required, but Belay has no sandbox yet; set it to auto or none to run agents without one")
+	case m.Sandbox != "" && m.Sandbox != "auto" && m.Sandbox != "none":
+		return m.errorf("sandbox", "is %q; it must be auto, required or none", m.Sandbox)
+	case m.Remote != "":
+		return m.errorf("remote", "is set, but Belay cannot share work through a remote yet; remove it")
+	case strings.Contains(m.Temporal.Address, "://") && !strings.Contains(m.Temporal.Address, ":///"):
+		return m.errorf("temporal.address", "is a URL; write host:port, like localhost:7233")
+	case m.Notify.Webhook != "" && !isWebURL(m.Notify.Webhook):
+		return m.errorf("notify.webhook", "is not a URL; start it with https:// or http://")
+	default:
+		return nil
+	}
+}
+
+func (m merged) validateLimits() error {
+	// Zero turns these two off. Any other limit of zero would let no task finish.
+	mayBeZero := []string{"max_interventions", "max_recreations"}
+	for field, value := range reflect.ValueOf(m.Limits).Fields() {
+		if value.IsZero() && !slices.Contains(mayBeZero, keyOf(field)) {
+			return m.errorf(join("limits", keyOf(field)), "must be more than zero; leave it out for the default")
+		}
+	}
+	return nil
+}
+
+func (m merged) validateChecks() error {
+	for i, c := range m.Checks {
+		key := fmt.Sprintf("checks[%d]", i)
+		// The checks before this one are valid, so any fault is on its line.
+		if err := task.ValidateChecks(m.Checks[:i+1]); err != nil {
+			return fmt.Errorf("%s: %w", m.layer[key].origin, err)
+		}
+		if err := m.validateGlobs(key+".paths", c.Paths); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m merged) validateGlobs(key string, globs []string) error {
+	for i, glob := range globs {
+		switch key := fmt.Sprintf("%s[%d]", key, i); {
+		case !doublestar.ValidatePattern(glob):
+			return m.errorf(key, `is %q, which is not a glob; close each [ and {, as in "src/**/*.{js,ts}"`, glob)
+		case strings.HasPrefix(glob, "!"):
+			return m.errorf(key, "is %q, but globs cannot be negated; list what should match", glob)
+		case !filepath.IsLocal(glob):
+			return m.errorf(key, `is %q, which matches nothing in the repository; write it relative to the root, as in "ci/**"`, glob)
+		}
+	}
+	return nil
+}
+
+func (m merged) validateCopy(repoRoot string) error {
+	for i, name := range m.Copy {
+		top, _, _ := strings.Cut(path.Clean(name), "/")
+		switch key := fmt.Sprintf("copy[%d]", i); {
+		case !filepath.IsLocal(name) || top == "." || top == "~" || strings.EqualFold(top, ".git"):
+			return m.errorf(key, "is %q; give a file inside the repository, relative to its root and outside .git", name)
+		case repoRoot != "" && leadsOutside(repoRoot, name):
+			return m.errorf(key, "is %q, which a symbolic link leads out of the repository; put the file itself there", name)
+		}
+	}
+	return nil
+}
+
+// leadsOutside reports whether name exists and is really somewhere other than below root.
+func leadsOutside(root, name string) bool {
+	root, rootErr := filepath.EvalSymlinks(root)
+	target, err := filepath.EvalSymlinks(filepath.Join(root, name))
+	if rootErr != nil || err != nil {
+		return false
+	}
+	relative, err := filepath.Rel(root, target)
+	return err != nil || !filepath.IsLocal(relative)
+}
+
+// tidyGlob rewrites "./ci" and "ci/", which would match none of git's paths.
+func tidyGlob(glob string) string {
+	if strings.HasSuffix(glob, "/") || glob == "." {
+		glob += "/**"
+	}
+	return path.Clean(glob)
+}
+
+func tidy(paths []string, clean func(string) string) []string {
+	for i := range paths {
+		paths[i] = clean(paths[i])
+	}
+	return paths
+}
+
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
