@@ -117,8 +117,8 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 		{"checks: [{name: a, run: x}, {name: b, run: x}]", "checks: [&a {name: a, run: x}, {<<: *a, name: b}]"},
 		{`protect: [Makefile, "ci/**"]`, "protect: [./Makefile, ci/]"},
 		{"notify: {webhook: 'http://127.0.0.1/hook'}", "notify: http://127.0.0.1/hook"},
-		{"notify: {command: [sh, -c, say hi]}", "notify: say hi"},
-		{"notify: {command: [sh, -c, say hi]}", "notify: {command: say hi}"},
+		{"notify: {command: [/bin/sh, -c, say hi]}", "notify: say hi"},
+		{"notify: {command: [/bin/sh, -c, say hi]}", "notify: {command: say hi}"},
 	} {
 		wantEqual(t, sources{user: c.text}.mustLoad(t), sources{user: c.same}.mustLoad(t))
 	}

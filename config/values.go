@@ -63,6 +63,8 @@ func expand(n *yaml.Node, t reflect.Type, key string) *yaml.Node {
 		return long
 	}
 	switch {
+	case t == reflect.TypeFor[Notify]() && n.Value == "":
+		return of(yaml.MappingNode)
 	case t.Kind() == reflect.Slice && n.Value == "":
 		return of(yaml.SequenceNode)
 	case t == reflect.TypeFor[task.Check]():
