@@ -25,6 +25,8 @@ func TestMistakesInTheUsersFile(t *testing.T) {
 		"- a":                                          "the file must hold keys with values",
 		"protect: [*.go]":                              "put quotes around a value that starts with *",
 		"setup: caf\xe9":                               "line 1 is not UTF-8",
+		"# a\u00a0b\nsetup: npm\u00a0ci":               "line 2 has a no-break space",
+		"```yaml\nsetup: a\n```":                       "line 1 is a Markdown fence",
 		"setup: [a, b]":                                "setup must be a single value",
 		"copy: a, b":                                   "copy must be a list",
 		"checks:\n-\n":                                 "checks has an empty item",

@@ -50,11 +50,15 @@ func readFile(path string) (layer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	lines := strings.Split(text, "\n")
+	if err := refusePasteMarks(lines); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	root, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	d := decoder{source: path, lines: strings.Split(text, "\n"), found: layer{}}
+	d := decoder{source: path, lines: lines, found: layer{}}
 	return d.found, d.decode(root, reflect.ValueOf(&settings{}).Elem(), "")
 }
 
@@ -75,6 +79,20 @@ func refuseMisnamed(path string) error {
 	other := strings.TrimSuffix(path, ".yaml") + ".yml"
 	if _, err := os.Stat(other); err == nil {
 		return fmt.Errorf("%s would be ignored; rename it to %s", other, path)
+	}
+	return nil
+}
+
+// refusePasteMarks names what text copied from a web page brings along. YAML
+// would blame something else, or hand a no-break space on to the shell.
+func refusePasteMarks(lines []string) error {
+	for i, line := range lines {
+		switch code, _, _ := strings.Cut(line, "#"); {
+		case strings.HasPrefix(code, "```"):
+			return fmt.Errorf("line %d is a Markdown fence; remove it", i+1)
+		case strings.ContainsRune(code, '\u00a0'):
+			return fmt.Errorf("line %d has a no-break space; retype its spaces", i+1)
+		}
 	}
 	return nil
 }
