@@ -101,25 +101,3 @@ func (v view) Located(report task.CheckReport) task.CheckReport {
 	}
 	return report
 }
-
-// History returns the attempts with each critic's latest findings whole, since
-// they may still stand, and its earlier ones cut to a line.
-func (v view) History() []task.Attempt {
-	history := slices.Clone(v.Attempts)
-	heard := map[task.Critic]bool{}
-	for i, attempt := range slices.Backward(history) {
-		if heard[attempt.RejectedBy] {
-			history[i].Findings = abridge(attempt.Findings)
-		}
-		heard[attempt.RejectedBy] = true
-	}
-	return history
-}
-
-func abridge(findings []task.Finding) []task.Finding {
-	short := make([]task.Finding, len(findings))
-	for i, f := range findings {
-		short[i] = task.Finding{Where: f.Where, Problem: task.OneLine(f.Problem), Severity: f.Severity}
-	}
-	return short
-}
