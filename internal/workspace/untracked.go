@@ -92,8 +92,9 @@ func (c *Clone) untrackedDirs(ctx context.Context, tracked []entry) (dirs []stri
 func cachePatterns(tracked []entry) string {
 	patterns := slices.Clone(caches)
 	for dir := range parentDirs(tracked) {
-		if isCache(path.Base(dir)) {
-			patterns = append(patterns, "!"+literalPattern(dir), "!"+literalPattern(dir)+"/**/"+literalName(path.Base(dir)))
+		// The outermost node_modules speaks for those within it.
+		if name := path.Base(dir); isCache(name) && !strings.Contains("/"+dir, "/"+name+"/") {
+			patterns = append(patterns, "!"+literalPattern(dir), "!"+literalPattern(dir)+"/**/"+literalName(name))
 		}
 	}
 	return strings.Join(patterns, "\n") + "\n"
