@@ -1,0 +1,94 @@
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/builtin/tools"
+)
+
+// resume settles the calls that an earlier Run left open.
+func (r *run) resume(ctx context.Context) (json.RawMessage, error) {
+	open := r.history.open()
+	if len(open) == 0 {
+		return nil, nil
+	}
+	// Calls run in order, so only the first can have been under way.
+	first := open[0]
+	tool, _ := r.tool(first.Name)
+	var answers []Result
+	switch {
+	case first.Flaw != "":
+	case first.Name == submitTool && r.Correction != "":
+		answers = append(answers, refusal(first, "Your result was refused: "+r.Correction+"\n\nCorrect it and call submit again."))
+	case tool.Mutates:
+		answers = append(answers, refusal(first,
+			"The run was interrupted during this call, so its outcome is unknown. It was not run again. Check what it did before you repeat it."))
+		for _, call := range open[1:] {
+			answers = append(answers, refusal(call, "This call was not run, because the run was interrupted before it."))
+		}
+	}
+	if err := r.history.answer(answers...); err != nil {
+		return nil, err
+	}
+	return r.act(ctx)
+}
+
+// act answers the open calls. It returns the arguments of a submit, and leaves
+// that call open for a correction.
+func (r *run) act(ctx context.Context) (json.RawMessage, error) {
+	for _, call := range r.history.open() {
+		if call.Name == submitTool && call.Flaw == "" {
+			return json.RawMessage(call.Input), nil
+		}
+		result, err := r.perform(ctx, call)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.history.answer(result); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// perform runs a call. A tool's failure is a result; an error ends the run.
+func (r *run) perform(ctx context.Context, call *Call) (Result, error) {
+	if call.Flaw != "" {
+		return refusal(call, "Error: "+call.Flaw), nil
+	}
+	action, err := r.parse(call)
+	if err != nil {
+		return refusal(call, "Error: "+err.Error()), nil
+	}
+	output, err := action.Run(ctx)
+	var fault *agent.Fault
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return Result{}, ctx.Err()
+	case errors.Is(err, agent.ErrBudget), errors.As(err, &fault):
+		return Result{}, err
+	case err != nil:
+		output = err.Error()
+	case strings.TrimSpace(output) == "":
+		output = "(no output)"
+	}
+	r.Monitor.Step(agent.Step{Kind: agent.StepTool, Tool: call.Name, Input: action.Subject, Output: output, Failed: err != nil})
+	return Result{CallID: call.ID, Text: output, Failed: err != nil}, nil
+}
+
+func (r *run) tool(name string) (tools.Tool, bool) {
+	i := slices.IndexFunc(r.tools, func(t tools.Tool) bool { return t.Name == name })
+	if i < 0 {
+		return tools.Tool{}, false
+	}
+	return r.tools[i], true
+}
+
+func refusal(call *Call, reason string) Result {
+	return Result{CallID: call.ID, Text: reason, Failed: true}
+}

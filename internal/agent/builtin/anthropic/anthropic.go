@@ -1,0 +1,78 @@
+// Package anthropic runs the built-in agent on Anthropic's Messages API.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/builtin"
+	"github.com/belay/belay/internal/proc"
+)
+
+var provider = builtin.Provider{
+	Kind:       agent.Anthropic,
+	BaseURL:    "https://api.anthropic.com",
+	BaseURLEnv: "ANTHROPIC_BASE_URL",
+	KeyEnv:     "ANTHROPIC_API_KEY",
+	Model:      sdk.ModelClaudeSonnet5_5,
+	Connect:    connect,
+	Prices: builtin.PriceList{
+		CacheRead:  0.1,
+		CacheWrite: 1.25,
+		Models: map[string]agent.Price{
+			sdk.ModelClaudeFable5_1:  {Input: 10, Output: 50, CacheRead: new(0.25)},
+			sdk.ModelClaudeOpus5_5:   {Input: 4, Output: 20, CacheRead: new(0.20)},
+			sdk.ModelClaudeOpus5:     {Input: 5, Output: 25},
+			sdk.ModelClaudeOpus4_8:   {Input: 5, Output: 25},
+			sdk.ModelClaudeOpus4_7:   {Input: 5, Output: 25},
+			sdk.ModelClaudeOpus4_6:   {Input: 5, Output: 25},
+			sdk.ModelClaudeSonnet5_5: {Input: 2, Output: 10},
+			sdk.ModelClaudeSonnet5:   {Input: 2, Output: 10},
+			sdk.ModelClaudeSonnet4_6: {Input: 3, Output: 15},
+			sdk.ModelClaudeHaiku4_5:  {Input: 1, Output: 5},
+		},
+	},
+}
+
+// New returns the agent, or says what def or env lacks. It uses no network.
+func New(def agent.Definition, env proc.Env) (agent.Agent, error) { return provider.New(def, env) }
+
+// Describe says in one line what the agent is and who pays.
+func Describe(def agent.Definition, env proc.Env) string { return provider.Describe(def, env) }
+
+type model struct {
+	builtin.Endpoint
+	messages sdk.MessageService
+}
+
+// connect makes the service alone, because a whole client would take its
+// defaults from the process's environment.
+func connect(e builtin.Endpoint) builtin.Model {
+	return &model{e, sdk.NewMessageService(
+		// The SDK adds the version, which users often write as well.
+		option.WithBaseURL(strings.TrimSuffix(strings.TrimRight(e.BaseURL, "/"), "/v1")),
+		// Compatible servers want the header even when they ignore its value.
+		option.WithAPIKey(cmp.Or(e.Key, "none")),
+		option.WithHTTPClient(e.Client),
+		option.WithMaxRetries(0),
+	)}
+}
+
+// Complete implements builtin.Model.
+func (m *model) Complete(ctx context.Context, prompt builtin.Prompt) (builtin.Reply, error) {
+	stream := m.messages.NewStreaming(ctx, m.request(prompt))
+	defer stream.Close()
+	var r reply
+	for stream.Next() {
+		r.add(stream.Current())
+	}
+	if err := stream.Err(); err != nil || r.finished {
+		return r.Reply, err
+	}
+	return r.Reply, builtin.ErrUnfinished
+}

@@ -1,0 +1,100 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
+)
+
+// ErrUnfinished is a stream that closed without an error, but too early.
+var ErrUnfinished = errors.New("the stream ended before the reply did")
+
+// StatusError is an HTTP response other than success.
+type StatusError struct {
+	Status int
+	// Body is kept whole, since compatible servers agree on no format.
+	Body       string
+	RetryAfter time.Duration
+}
+
+func (e *StatusError) Error() string { return fmt.Sprintf("HTTP %d %s", e.Status, e.Body) }
+
+func readStatusError(resp *http.Response) *StatusError {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status says enough without it
+	return &StatusError{Status: resp.StatusCode, Body: string(body), RetryAfter: retryAfter(resp.Header)}
+}
+
+func retryAfter(header http.Header) time.Duration {
+	if ms, err := strconv.ParseUint(header.Get("Retry-After-Ms"), 10, 32); err == nil {
+		return time.Duration(ms) * time.Millisecond
+	}
+	value := header.Get("Retry-After")
+	if wait, err := time.ParseDuration(value + "s"); err == nil {
+		return max(wait, 0)
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(time.Until(date), 0)
+	}
+	return 0
+}
+
+var (
+	overflowed = regexp.MustCompile(`(?i)prompt is too long|context[ _](length|window|size|limit)|maximum model length`)
+	// maskedKey also matches the part of a key that OpenAI quotes back.
+	maskedKey = regexp.MustCompile(`\bsk-[\w*-]{6,}`)
+)
+
+// fault sorts the error of a model call, and keeps the key out of its text.
+func (e Endpoint) fault(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	status := &StatusError{}
+	if errors.As(err, &status) {
+		err = status
+	}
+	kind, fix := e.diagnose(status.Status, err.Error())
+	text := task.Clip(strings.Join(strings.Fields(e.redact(err.Error())), " "), task.MaxSummary)
+	detail := fmt.Sprintf("%s at %s: %s", e.Model, e.host, text)
+	if fix != "" {
+		detail += "; " + fix
+	}
+	return &agent.Fault{Kind: kind, Detail: detail, RetryAfter: status.RetryAfter}
+}
+
+// diagnose takes a status of zero for a failed connection or a broken stream.
+func (e Endpoint) diagnose(status int, text string) (kind agent.FaultKind, fix string) {
+	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
+	switch {
+	case status == http.StatusPaymentRequired, strings.Contains(text, "insufficient_quota"):
+		return agent.Refused, "add credit to the account"
+	case status == http.StatusTooManyRequests:
+		return agent.Unavailable, ""
+	case status == http.StatusRequestEntityTooLarge, overflowed.MatchString(text):
+		return agent.Overflow, "use a model with a larger window, or split the task"
+	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
+		return agent.Unavailable, ""
+	case denied && e.Key == "":
+		return agent.Refused, "the server wants a key, so set the agent's api_key_env"
+	case denied:
+		return agent.Refused, "check the key in " + e.keyEnv
+	default:
+		return agent.Refused, "check the agent's model and base_url"
+	}
+}
+
+func (e Endpoint) redact(text string) string {
+	if e.Key != "" {
+		text = strings.ReplaceAll(text, e.Key, "[key]")
+	}
+	return maskedKey.ReplaceAllString(strings.ToValidUTF8(text, ""), "[key]")
+}

@@ -1,0 +1,83 @@
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	sdk "github.com/openai/openai-go/v3"
+
+	"github.com/belay/belay/internal/agent/builtin"
+)
+
+// reply gathers a stream. Unlike the SDK's accumulator, it relies on neither
+// the ids nor the indexes of calls, which compatible servers omit and repeat.
+type reply struct {
+	builtin.Reply
+	reasoning, text strings.Builder
+	calls           []*builtin.Call
+	// latest is the newest call at each index.
+	latest map[int64]*builtin.Call
+}
+
+func (r *reply) add(chunk sdk.ChatCompletionChunk) {
+	r.Started = true
+	if u := chunk.Usage; u.PromptTokens > 0 || u.CompletionTokens > 0 {
+		read, written := u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens
+		r.Usage = builtin.Usage{
+			Input: max(u.PromptTokens-read-written, 0), CacheRead: read, CacheWrite: written, Output: u.CompletionTokens,
+		}
+	}
+	for _, choice := range chunk.Choices {
+		delta := choice.Delta
+		var reasoning string
+		if json.Unmarshal([]byte(delta.JSON.ExtraFields[reasoningField].Raw()), &reasoning) == nil {
+			r.reasoning.WriteString(reasoning)
+		}
+		r.text.WriteString(delta.Content + delta.Refusal)
+		for _, part := range delta.ToolCalls {
+			r.extend(part)
+		}
+		if choice.FinishReason == "length" || choice.FinishReason == "content_filter" {
+			r.Truncated = true
+		}
+	}
+}
+
+func (r *reply) extend(part sdk.ChatCompletionChunkChoiceDeltaToolCall) {
+	call := r.latest[part.Index]
+	if call == nil || beginsAnother(call, part) {
+		if r.latest == nil {
+			r.latest = map[int64]*builtin.Call{}
+		}
+		call = &builtin.Call{}
+		r.latest[part.Index], r.calls = call, append(r.calls, call)
+	}
+	call.ID, call.Name = cmp.Or(call.ID, part.ID), cmp.Or(call.Name, part.Function.Name)
+	call.Input += part.Function.Arguments
+}
+
+// beginsAnother reports whether part is a new call under an index in use. A
+// name alone does not tell, since some servers repeat it in every part.
+func beginsAnother(call *builtin.Call, part sdk.ChatCompletionChunkChoiceDeltaToolCall) bool {
+	switch name := part.Function.Name; {
+	case name == "" || call.Name == "":
+		return false
+	case name != call.Name, part.ID != "" && part.ID != call.ID:
+		return true
+	default:
+		return part.Function.Arguments != "" && json.Valid([]byte(call.Input))
+	}
+}
+
+func (r *reply) whole() builtin.Reply {
+	whole := r.Reply
+	if r.reasoning.Len() > 0 {
+		whole.Blocks = append(whole.Blocks, builtin.Block{Thought: &builtin.Thought{Text: r.reasoning.String()}})
+	}
+	whole.Blocks = append(whole.Blocks, builtin.Block{Text: r.text.String()})
+	for _, call := range r.calls {
+		whole.Blocks = append(whole.Blocks, builtin.Block{Call: call})
+	}
+	return whole
+}

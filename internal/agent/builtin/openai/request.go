@@ -1,0 +1,66 @@
+package openai
+
+import (
+	sdk "github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/shared"
+
+	"github.com/belay/belay/internal/agent/builtin"
+)
+
+// reasoningField is an extension. Servers that send it want it back.
+const reasoningField = "reasoning_content"
+
+func (m *model) request(prompt builtin.Prompt) sdk.ChatCompletionNewParams {
+	params := m.dialect.params(m.MaxOutput)
+	params.Model = m.Model
+	for _, tool := range prompt.Tools {
+		function := shared.FunctionDefinitionParam{Name: tool.Name, Description: sdk.String(tool.Description)}
+		// The typed field is a map, which would lose the order of properties.
+		function.SetExtraFields(map[string]any{"parameters": tool.Schema})
+		params.Tools = append(params.Tools, sdk.ChatCompletionFunctionTool(function))
+	}
+	params.Messages = append(params.Messages, sdk.SystemMessage(prompt.System))
+	for _, message := range prompt.Messages {
+		if message.From == builtin.Assistant {
+			params.Messages = append(params.Messages, assistantMessage(message))
+		} else {
+			params.Messages = append(params.Messages, userMessages(message)...)
+		}
+	}
+	return params
+}
+
+func assistantMessage(message builtin.Message) sdk.ChatCompletionMessageParamUnion {
+	var params sdk.ChatCompletionAssistantMessageParam
+	if text := message.Text(); text != "" {
+		params.Content.OfString = sdk.String(text)
+	}
+	for _, b := range message.Blocks {
+		switch {
+		case b.Call != nil:
+			params.ToolCalls = append(params.ToolCalls, sdk.ChatCompletionMessageToolCallUnionParam{
+				OfFunction: &sdk.ChatCompletionMessageFunctionToolCallParam{
+					ID:       b.Call.ID,
+					Function: sdk.ChatCompletionMessageFunctionToolCallFunctionParam{Name: b.Call.Name, Arguments: b.Call.Input},
+				},
+			})
+		case b.Thought != nil:
+			params.SetExtraFields(map[string]any{reasoningField: b.Thought.Text})
+		}
+	}
+	return sdk.ChatCompletionMessageParamUnion{OfAssistant: &params}
+}
+
+// userMessages gives each result a message, and all the text one more.
+func userMessages(message builtin.Message) []sdk.ChatCompletionMessageParamUnion {
+	var params []sdk.ChatCompletionMessageParamUnion
+	for _, b := range message.Blocks {
+		if b.Result != nil {
+			params = append(params, sdk.ToolMessage(b.Result.Text, b.Result.CallID))
+		}
+	}
+	if text := message.Text(); text != "" {
+		params = append(params, sdk.UserMessage(text))
+	}
+	return params
+}

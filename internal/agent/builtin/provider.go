@@ -1,0 +1,129 @@
+// Package builtin is Belay's own coding agent: a tool loop over any provider's
+// model. The providers are in its subfolders.
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/proc"
+)
+
+// Provider describes an API that the agent can run on.
+type Provider struct {
+	Kind agent.Kind
+	// BaseURL is the public API. The variable BaseURLEnv replaces it.
+	BaseURL, BaseURLEnv string
+	// KeyEnv is the usual variable for the key.
+	KeyEnv string
+	// Model is the default. It is empty where there can be none.
+	Model  string
+	Prices PriceList
+	// Connect makes no request.
+	Connect func(Endpoint) Model
+}
+
+// Endpoint is where a run's model calls go.
+type Endpoint struct {
+	BaseURL string
+	// Key is empty for a server that needs none.
+	Key   string
+	Model string
+	// MaxOutput bounds one reply, in tokens.
+	MaxOutput int64
+	// Client adds Belay's headers and a deadline for silence, and turns an
+	// error status into a *StatusError.
+	Client *http.Client
+
+	// keyEnv is the variable that Key came from.
+	keyEnv string
+	host   string
+}
+
+// New checks that def can run with env, without using the network.
+func (p Provider) New(def agent.Definition, env proc.Env) (agent.Agent, error) {
+	if _, err := p.endpoint(def, env); err != nil {
+		return nil, err
+	}
+	return configured{p, def}, nil
+}
+
+// Describe says in one line what the agent is and who pays.
+func (p Provider) Describe(def agent.Definition, env proc.Env) string {
+	e, err := p.endpoint(def, env)
+	if err != nil {
+		return fmt.Sprintf("the built-in agent, not ready: %v", err)
+	}
+	payer := "with no key"
+	if e.Key != "" {
+		payer = "paid by the key in " + e.keyEnv
+	}
+	line := fmt.Sprintf("the built-in agent with %s at %s, %s", e.Model, e.host, payer)
+	if !p.Prices.tariff(e.Model, def.Price).known {
+		line += "; its price is unknown, so only the token budget caps it"
+	}
+	return line
+}
+
+func (p Provider) endpoint(def agent.Definition, env proc.Env) (Endpoint, error) {
+	e := Endpoint{
+		BaseURL: cmp.Or(def.BaseURL, env.Get(p.BaseURLEnv), p.BaseURL),
+		Model:   cmp.Or(def.Model, p.Model),
+		keyEnv:  def.APIKeyEnv,
+	}
+	source := "base_url"
+	if def.BaseURL == "" {
+		source, e.keyEnv = p.BaseURLEnv, cmp.Or(e.keyEnv, p.KeyEnv)
+	}
+	if e.keyEnv != "" {
+		e.Key = strings.TrimSpace(env.Get(e.keyEnv))
+	}
+	address, err := url.Parse(e.BaseURL)
+	switch {
+	case err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https"):
+		return e, fmt.Errorf("%s is not an http or https URL; write it like %s", source, p.BaseURL)
+	case e.Model == "":
+		return e, errors.New("an agent with a base_url needs a model; set model to a name that the server knows")
+	case e.keyEnv != "" && e.Key == "":
+		return e, fmt.Errorf("%s is not set; export it with the API key for this %s agent", e.keyEnv, p.Kind)
+	}
+	e.host, e.MaxOutput = address.Host, p.maxOutput(def, e.Model)
+	return e, nil
+}
+
+// maxOutput leaves room for reasoning and a large file, but asks less of an
+// unknown server: many refuse a limit that their model cannot reach.
+func (p Provider) maxOutput(def agent.Definition, model string) int64 {
+	const ample, modest = 32_000, 8192
+	switch {
+	case def.ContextWindow > 0:
+		return max(min(ample, int64(def.ContextWindow)/4), 1)
+	case def.BaseURL != "" && !p.Prices.tariff(model, nil).known:
+		return modest
+	default:
+		return ample
+	}
+}
+
+// configured is the agent that a definition describes.
+type configured struct {
+	provider Provider
+	def      agent.Definition
+}
+
+// Run implements agent.Agent.
+func (c configured) Run(ctx context.Context, req agent.Request) (json.RawMessage, error) {
+	r, err := c.start(req)
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	return r.work(ctx)
+}

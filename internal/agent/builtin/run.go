@@ -1,0 +1,108 @@
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/builtin/tools"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	// maxMalformed malformed replies in a row are a fault.
+	maxMalformed = 3
+	// lastSteps is how many steps before its limit the model is warned.
+	lastSteps = 3
+)
+
+// run is one call of Agent.Run. All that outlasts the call is in the history.
+type run struct {
+	agent.Request
+	agent    configured
+	endpoint Endpoint
+	model    Model
+	tariff   tariff
+	tools    []tools.Tool
+	history  *transcript
+}
+
+// work is the agent's loop. The step limit bounds it.
+func (r *run) work(ctx context.Context) (json.RawMessage, error) {
+	if result, err := r.resume(ctx); result != nil || err != nil {
+		return result, err
+	}
+	for malformed := 0; ; {
+		if err := r.prepare(); err != nil {
+			return nil, err
+		}
+		flaw, err := r.ask(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if result, err := r.act(ctx); result != nil || err != nil {
+			return result, err
+		}
+		if flaw == "" {
+			malformed = 0
+		} else if malformed++; malformed == maxMalformed {
+			return nil, agent.Faultf(agent.Invalid, "%s gave %d malformed replies in a row; the last: %s", r.endpoint.Model, malformed, flaw)
+		}
+	}
+}
+
+// prepare checks that another model call may start, and tells the model what
+// it must know first.
+func (r *run) prepare() error {
+	switch {
+	case r.stepsLeft() <= 0:
+		return agent.ErrStepLimit
+	case r.Monitor.Left().Empty():
+		return agent.ErrBudget
+	}
+	var notes []string
+	last := r.history.last()
+	switch last.From {
+	case Assistant:
+		notes = append(notes, "Your reply called no tool. Go on with a tool call or, if you have finished, call submit with your result.")
+	case User:
+	default:
+		notes = append(notes, r.Prompt)
+	}
+	for _, guidance := range r.Monitor.Guidance() {
+		notes = append(notes, "The person who gave you this task adds:\n\n"+guidance)
+	}
+	warning := fmt.Sprintf("You are near the step limit, with %s left. Call submit by then, and say what is unfinished.", task.Count(r.stepsLeft(), "step"))
+	if r.stepsLeft() <= lastSteps && !strings.Contains(last.Text(), warning) {
+		notes = append(notes, warning)
+	}
+	return r.history.say(notes)
+}
+
+// ask makes a model call, pays for it and records the reply. It returns the
+// flaw of a malformed reply.
+func (r *run) ask(ctx context.Context) (flaw string, err error) {
+	prompt := Prompt{System: r.system(), Tools: r.tools, Messages: r.history.messages}
+	reply, err := r.model.Complete(ctx, prompt)
+	if reply.Started {
+		r.Monitor.Charge(r.tariff.cost(reply.billed(prompt, err != nil)))
+	}
+	if err != nil {
+		return "", r.endpoint.fault(ctx, err)
+	}
+	message, flaw := r.repair(reply)
+	if err := r.history.add(entry{Message: message}); err != nil {
+		return "", err
+	}
+	if text := message.Text(); text != "" {
+		r.Monitor.Step(agent.Step{Kind: agent.StepMessage, Output: text})
+	}
+	if flaw != "" {
+		r.Monitor.Step(agent.Step{Kind: agent.StepFault, Input: string(agent.Invalid), Output: flaw, Failed: true})
+	}
+	return flaw, nil
+}
+
+func (r *run) stepsLeft() int { return r.MaxSteps - r.history.steps }

@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/proc"
+)
+
+// A command's deadline, in seconds.
+const (
+	defaultTimeout = 10 * 60
+	maxTimeout     = 60 * 60
+)
+
+type bashArguments struct {
+	Command string `json:"command"`
+	Timeout int    `json:"timeout_seconds,omitempty" jsonschema:"600 by default, and at most 3600"`
+}
+
+func (a bashArguments) Subject() string { return a.Command }
+
+// Bash runs a shell command, with sh where there is no bash.
+func (b Box) Bash() Tool {
+	return mutating(Define("bash",
+		"Run a shell command and get its output. Each command starts afresh at the worktree's root, "+
+			"with no terminal and no input. Whatever it starts in the background is ended when it returns.",
+		b.bash))
+}
+
+func (b Box) bash(ctx context.Context, args bashArguments) (string, error) {
+	argv := proc.Shell(args.Command)
+	if bash, err := b.Env.LookPath("bash"); err == nil {
+		argv[0] = bash
+	}
+	seconds := defaultTimeout
+	if args.Timeout > 0 {
+		seconds = min(args.Timeout, maxTimeout)
+	}
+	output, exit, err := b.run(ctx, argv, time.Duration(seconds)*time.Second)
+	switch {
+	case err != nil:
+		return "", err
+	case exit.TimedOut:
+		return "", fmt.Errorf("%s\n[timed out after %d seconds]", output, seconds)
+	case !exit.OK():
+		return "", fmt.Errorf("%s\n[%s]", output, exit)
+	default:
+		return output, nil
+	}
+}
+
+func (b Box) run(ctx context.Context, argv []string, timeout time.Duration) (string, proc.Exit, error) {
+	output := proc.NewCapture(maxCapture)
+	exit, err := proc.Run(ctx, proc.Cmd{
+		Argv: argv, Dir: b.Dir, Env: b.Env, Owner: b.Owner, Timeout: timeout, Stdout: output, Stderr: output,
+	})
+	return b.fit(output.String()), exit, err
+}
