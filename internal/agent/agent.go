@@ -21,6 +21,9 @@ type Agent interface {
 	Run(ctx context.Context, req Request) (json.RawMessage, error)
 }
 
+// DefaultMaxSteps bounds a run whose Request sets no MaxSteps.
+const DefaultMaxSteps = 100
+
 // Request is one run of one role.
 type Request struct {
 	Task task.ID
@@ -43,7 +46,8 @@ type Request struct {
 	Env proc.Env
 	// Owner is given to every process of the run; see proc.Cmd.
 	Owner proc.Owner
-	// MaxSteps bounds the model calls of the run.
+	// MaxSteps bounds the model calls of the run, over all its tries. Zero means
+	// DefaultMaxSteps.
 	MaxSteps int
 
 	Monitor Monitor

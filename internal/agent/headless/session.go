@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
 )
 
 // Session is what one run remembers between starts of its program, and across
@@ -15,6 +17,8 @@ import (
 type Session struct {
 	// ID names the program's conversation. It is empty until there is one.
 	ID string `json:"id,omitempty"`
+	// Charged is what the conversation has been charged so far.
+	Charged task.Spend `json:"charged"`
 	// Calls counts the run's model calls, in all its conversations.
 	Calls int `json:"calls,omitempty"`
 	// Guidance is all that a person has said during the run, of which the
@@ -41,8 +45,8 @@ func OpenSession(req agent.Request) (*Session, error) {
 	return s, nil
 }
 
-// Save writes the session in one piece.
-func (s *Session) Save() error {
+// save writes the session in one piece.
+func (s *Session) save() error {
 	data, err := json.Marshal(s)
 	if err == nil {
 		err = os.WriteFile(s.path+".new", data, 0o600)
@@ -63,5 +67,34 @@ func (s *Session) Listen(m agent.Monitor) (bool, error) {
 		return false, nil
 	}
 	s.Guidance = append(s.Guidance, said...)
-	return true, s.Save()
+	return true, s.save()
+}
+
+// Called notes that the model has begun a reply in the conversation id, which
+// from now on is worth resuming.
+func (s *Session) Called(id string) error {
+	s.ID, s.Heard = id, len(s.Guidance)
+	s.Calls++
+	return s.save()
+}
+
+// CallsLeft is how many more model calls the run may make.
+func (s *Session) CallsLeft(req agent.Request) int {
+	return cmp.Or(req.MaxSteps, agent.DefaultMaxSteps) - s.Calls
+}
+
+// Charge reports spending and remembers that it did.
+func (s *Session) Charge(m agent.Monitor, spend task.Spend) error {
+	if spend.USD == 0 && spend.Tokens == 0 {
+		return nil
+	}
+	m.Charge(spend)
+	s.Charged = s.Charged.Plus(spend)
+	return s.save()
+}
+
+// forget makes the next start a new conversation.
+func (s *Session) forget() error {
+	s.ID, s.Charged, s.Heard = "", task.Spend{}, 0
+	return s.save()
 }

@@ -1,0 +1,220 @@
+package agenttest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/scripted"
+)
+
+func (t trial) returnsResult() {
+	r := t.stage(InOrder(t.finish()))
+	t.mustFinish(r)
+	call := t.wantCalls(r, 1)[0]
+	if call.Role != r.Role || call.Task != r.Task || !strings.Contains(call.Prompt, r.Prompt) {
+		t.Errorf("the model was asked as %q for %q:\n%s", call.Role, call.Task, call.Prompt)
+	}
+}
+
+func (t trial) editsFiles() {
+	r := t.stage(InOrder(t.Exec(`echo "tax $RATE" > total.txt`), t.finish()))
+	r.Env = r.Env.With("RATE=19")
+	t.mustFinish(r)
+	if got, err := os.ReadFile(filepath.Join(r.Dir, "total.txt")); string(got) != "tax 19\n" {
+		t.Errorf("total.txt holds %q, %v", got, err)
+	}
+	if entries, _ := os.ReadDir(r.Dir); len(entries) != 1 {
+		t.Errorf("the agent left files of its own in the worktree: %v", entries)
+	}
+}
+
+func (t trial) reportsStepsAndSpend() {
+	const command = "echo $((6 * 7))"
+	r := t.stage(InOrder(t.Exec(command), t.finish()))
+	t.mustFinish(r)
+
+	want := agent.Step{Kind: agent.StepTool, Tool: "bash", Input: command}
+	if t.Opaque {
+		want = agent.Step{Kind: agent.StepMessage}
+	}
+	steps := r.Seen.Steps(want.Kind)
+	if !slices.ContainsFunc(steps, func(s agent.Step) bool {
+		return s.Tool == want.Tool && s.Input == want.Input && strings.Contains(s.Output, "42") && !s.Failed
+	}) {
+		t.Errorf("no step shows the command's output: %+v", steps)
+	}
+	if spent := r.Seen.Spent(); spent.USD <= 0 || spent.Unpriced || spent.Tokens <= 0 && !t.Opaque {
+		t.Errorf("spent %+v", spent)
+	}
+}
+
+func (t trial) correctsResult() {
+	r := t.stage(InOrder(t.HandIn(Result{Wrong}), t.finish()))
+	t.mustFinish(r)
+	if last := t.wantCalls(r, 2)[1].Last; !strings.Contains(last, Complaint) {
+		t.Errorf("the model was not told the error:\n%s", last)
+	}
+}
+
+func (t trial) endsAfterThree() {
+	r := t.stage(InOrder(t.HandIn(Result{Wrong})))
+	fault := WantFault(t, r.play(t.Context()), agent.Invalid)
+	t.wantCalls(r, 3)
+	if !strings.Contains(fault.Detail, "third") || !strings.Contains(fault.Detail, Complaint) {
+		t.Errorf("the fault says %q", fault.Detail)
+	}
+	if faults := r.Seen.Steps(agent.StepFault); len(faults) != 3 {
+		t.Errorf("reported the faults %+v, want three", faults)
+	}
+}
+
+func (t trial) endsWithoutResult() {
+	r := t.stage(InOrder(scripted.Reply{Text: "All done, I think."}))
+	_ = WantFault(t, r.play(t.Context()), agent.Invalid)
+}
+
+func (t trial) survivesServerError() {
+	r := t.stage(InOrder(t.Exec("echo once >> log"), scripted.Reply{Status: http.StatusInternalServerError}, t.finish()))
+	t.mustFinish(r)
+	last := t.wantCalls(r, 3)[2]
+	if !t.Opaque && len(last.Results) != 1 {
+		t.Errorf("the conversation did not go on: it has the tool results %q", last.Results)
+	}
+	if faults := r.Seen.Steps(agent.StepFault); len(faults) != 1 {
+		t.Errorf("reported the faults %+v, want one", faults)
+	}
+}
+
+func (t trial) survivesBrokenStream() {
+	r := t.stage(InOrder(scripted.Reply{Text: "Let me", Cut: true}, t.finish()))
+	t.mustFinish(r)
+}
+
+func (t trial) givesUpOnBadKey() {
+	r := t.stage(InOrder(scripted.Reply{Status: http.StatusUnauthorized, Text: "this key was revoked"}))
+	kind, calls := agent.Refused, 1
+	if t.Opaque {
+		kind, calls = agent.Crashed, 3
+	}
+	fault := WantFault(t, r.play(t.Context()), kind)
+	t.wantCalls(r, calls)
+	if !strings.Contains(fault.Detail, "this key was revoked") || strings.Contains(fault.Detail, Key) {
+		t.Errorf("the fault says %q", fault.Detail)
+	}
+}
+
+func (t trial) respectsEmptyBudget() {
+	r := t.stage(InOrder(t.finish()))
+	r.Seen.Budget.USD = 0
+	if _, err := r.agent.Run(t.Context(), r.Request); !errors.Is(err, agent.ErrBudget) {
+		t.Errorf("got %v, want ErrBudget", err)
+	}
+	t.wantCalls(r, 0)
+}
+
+const guidance = "Round to whole cents."
+
+func (t trial) hearsGuidance() {
+	r := t.stage(InOrder(scripted.Reply{Status: http.StatusInternalServerError}, t.finish()))
+	r.Seen.Tell(guidance)
+	t.mustFinish(r)
+	for i, call := range t.wantCalls(r, 2) {
+		if !strings.Contains(call.Prompt, guidance) {
+			t.Errorf("call %d lacks the guidance", i+1)
+		}
+	}
+}
+
+func (t trial) hearsLateGuidance() {
+	var r *run
+	r = t.stage(func(call scripted.Call) scripted.Reply {
+		switch {
+		case strings.Contains(call.Prompt, guidance):
+			return t.finish()
+		case call.Turn == 0:
+			r.Seen.Tell(guidance)
+			return t.Exec("true")
+		default:
+			return scripted.Reply{Hang: true} // a call that was on its way
+		}
+	})
+	t.mustFinish(r)
+}
+
+func (t trial) stopsAtTokenBudget() {
+	r := t.stage(InOrder(t.Exec("true"), scripted.Reply{Hang: true}))
+	r.Seen.Budget.Tokens = 1
+	t.wantOutOfBudget(r)
+}
+
+func (t trial) stopsAtDollarBudget() {
+	r := t.stage(InOrder(t.Exec("true"), scripted.Reply{Hang: true}))
+	r.Seen.Budget.USD = 1e-6
+	t.wantOutOfBudget(r)
+}
+
+func (t trial) wantOutOfBudget(r *run) {
+	t.Helper()
+	if err := r.play(t.Context()); !errors.Is(err, agent.ErrBudget) || !r.Seen.Left().Empty() {
+		t.Errorf("got %v with %s left, want ErrBudget", err, r.Seen.Left())
+	}
+}
+
+func (t trial) stopsAtStepLimit() {
+	r := t.stage(InOrder(t.HandIn(Result{Wrong}), t.Exec("true")))
+	r.MaxSteps = 3
+	if err := r.play(t.Context()); !errors.Is(err, agent.ErrStepLimit) {
+		t.Errorf("got %v, want ErrStepLimit", err)
+	}
+	t.wantCalls(r, r.MaxSteps)
+}
+
+// leavesNoProcess has a shell and its child hold a pipe open, which therefore
+// closes when the last of them is gone.
+func (t trial) leavesNoProcess() {
+	r := t.stage(InOrder(t.Exec("exec 3> pipe; sleep 600 & echo >&3; wait")))
+	pipe := filepath.Join(r.Dir, "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	closed := make(chan error, 1)
+	go func() { closed <- drain(pipe, cancel) }()
+
+	if err := r.play(ctx); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v, want the context's error", err)
+	}
+	select {
+	case err := <-closed:
+		if err != nil {
+			t.Error(err)
+		}
+	case <-time.After(patience):
+		t.Error("a process outlived the run")
+	}
+}
+
+// drain reads a pipe to its end, and calls ready after the first byte.
+func drain(path string, ready func()) error {
+	pipe, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer pipe.Close()
+	if _, err := pipe.Read(make([]byte, 1)); err != nil {
+		return err
+	}
+	ready()
+	_, err = io.Copy(io.Discard, pipe)
+	return err
+}

@@ -1,0 +1,131 @@
+// Package agenttest holds the conformance suite that every kind of agent
+// passes, and what other tests need to put an agent before a scripted model.
+package agenttest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/scripted"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+// Key is the fake key that tests give to agents.
+const Key = "belay-test-key"
+
+// patience bounds whatever a passing test never waits for.
+const patience = 3 * time.Minute
+
+// Result is what a Scene asks for. It is accepted unless its summary is Wrong.
+type Result struct {
+	Summary string `json:"summary"`
+}
+
+// Wrong is the summary that fits the schema, but is refused with Complaint.
+const (
+	Wrong     = "wrong"
+	Complaint = `summary: "wrong" does not say what was done`
+)
+
+// Scene is the setting of one run: a worker's request, in fresh folders.
+type Scene struct {
+	agent.Request
+	// Seen is the request's Monitor.
+	Seen *Monitor
+}
+
+// NewScene sets a scene in the environment env.
+func NewScene(t testing.TB, env proc.Env) *Scene {
+	t.Helper()
+	seen := NewMonitor()
+	return &Scene{Seen: seen, Request: agent.Request{
+		Task: "fix-total", Role: task.Worker, Prompt: "Make the total include tax.",
+		Schema: json.RawMessage(`{"type":"object","properties":{"summary":{"type":"string"}},"required":["summary"]}`),
+		Dir:    t.TempDir(), Files: t.TempDir(), Env: env, MaxSteps: 20, Monitor: seen,
+	}}
+}
+
+// Play supervises a through the scene and returns the accepted summary.
+func (s *Scene) Play(ctx context.Context, a agent.Agent) (string, error) {
+	var result Result
+	accept := func(raw json.RawMessage) error {
+		result = Result{}
+		switch err := json.Unmarshal(raw, &result); {
+		case err != nil:
+			return err
+		case result.Summary == "":
+			return errors.New("summary: missing")
+		case result.Summary == Wrong:
+			return errors.New(Complaint)
+		default:
+			return nil
+		}
+	}
+	if _, err := agent.Supervise(ctx, a, s.Request, agent.Options{Accept: accept, Timeout: patience}); err != nil {
+		return "", err
+	}
+	return result.Summary, nil
+}
+
+// Env is an environment that has nothing of the machine's: fresh homes, and a
+// PATH with only a shell and basic tools.
+func Env(t testing.TB) proc.Env {
+	t.Helper()
+	bin := t.TempDir()
+	for _, name := range []string{"sh", "bash", "git", "cat", "env", "grep", "head", "ls", "mkdir", "sed", "sleep", "tr"} {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		if err := os.Symlink(path, filepath.Join(bin, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return proc.Env{"PATH=" + bin, "HOME=" + t.TempDir(), "BELAY_HOME=" + t.TempDir()}
+}
+
+// Serve runs a scripted model until the test ends, and fails the test if the
+// model got a request that a provider would refuse.
+func Serve(t testing.TB, script func(scripted.Call) scripted.Reply) *scripted.Server {
+	t.Helper()
+	model, err := scripted.Serve(script)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		model.Close()
+		for _, violation := range model.Violations() {
+			t.Errorf("invalid request: %s", violation)
+		}
+	})
+	return model
+}
+
+// InOrder is a script that gives the replies one by one, and then repeats the last.
+func InOrder(replies ...scripted.Reply) func(scripted.Call) scripted.Reply {
+	return func(scripted.Call) scripted.Reply {
+		reply := replies[0]
+		if len(replies) > 1 {
+			replies = replies[1:]
+		}
+		return reply
+	}
+}
+
+// WantFault fails the test unless err is a fault of that kind, and returns it.
+func WantFault(t testing.TB, err error, kind agent.FaultKind) *agent.Fault {
+	t.Helper()
+	var fault *agent.Fault
+	if !errors.As(err, &fault) || fault.Kind != kind {
+		t.Fatalf("got the error %#v, want a fault of kind %s", err, kind)
+	}
+	return fault
+}

@@ -1,0 +1,143 @@
+// Package claude runs the Claude Code CLI as an agent.
+package claude
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	program = "claude"
+	// silence outlasts the ten minutes that the CLI gives a shell command.
+	silence = 15 * time.Minute
+
+	submitTool = "StructuredOutput"
+	handIn     = "When you are done, hand in your result by calling the " + submitTool + " tool."
+)
+
+type cli struct {
+	def  agent.Definition
+	argv []string
+}
+
+// New checks that the CLI is installed and that a key which def names is set.
+// Only a run can tell whether the user is logged in.
+func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
+	if len(def.Command) == 0 {
+		def.Command = []string{program}
+	}
+	argv, err := headless.Locate(def.Command, env)
+	if err != nil {
+		return nil, fmt.Errorf("kind claude: %w; install Claude Code (npm install -g @anthropic-ai/claude-code), "+
+			"or set command to its absolute path", err)
+	}
+	if def.APIKeyEnv != "" && env.Get(def.APIKeyEnv) == "" {
+		return nil, fmt.Errorf("kind claude: api_key_env names %s, which is not set; export it, "+
+			"or leave api_key_env out to use Claude Code's own login", def.APIKeyEnv)
+	}
+	return cli{def, argv}, nil
+}
+
+// Installed reports whether the CLI is on env's PATH.
+func Installed(env proc.Env) bool {
+	_, err := env.LookPath(program)
+	return err == nil
+}
+
+// Describe says in one line what runs and who pays.
+func Describe(def agent.Definition, env proc.Env) string {
+	what := "Claude Code"
+	if def.Model != "" {
+		what += " with " + def.Model
+	}
+	switch payer := cmp.Or(def.APIKeyEnv, payingVariable(env)); {
+	case def.BaseURL != "" && def.APIKeyEnv == "":
+		return what + ", at its base_url with no key"
+	case payer != "":
+		return what + ", paid by the key or account in " + payer
+	default:
+		return what + ", paid by its own login; a subscription has no known price, so the token budget caps it"
+	}
+}
+
+// Run starts the CLI, or resumes the conversation of an earlier Run.
+func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error) {
+	env := environment(c.def, req)
+	billed := payingVariable(env) != ""
+	return headless.Converse(ctx, req, handIn, func(ctx context.Context, s *headless.Session, message string) (json.RawMessage, error) {
+		events := follow(req, s, meter{billed: billed, price: c.def.Price})
+		ending, err := headless.Program{
+			Argv:    slices.Concat(c.argv, toolFlags(req.Role), c.flags(req, s, billed)),
+			Env:     env,
+			Stdin:   asText(message),
+			Log:     filepath.Join(req.Files, "claude.jsonl"),
+			Silence: silence,
+			Stdout:  events.line,
+		}.Run(ctx, req)
+		return events.outcome(ending, err)
+	})
+}
+
+// asText keeps the CLI from taking a message for one of its slash commands.
+func asText(message string) string {
+	if strings.HasPrefix(message, "/") {
+		return "Your task:\n\n" + message
+	}
+	return message
+}
+
+func (c cli) flags(req agent.Request, s *headless.Session, billed bool) []string {
+	// The repository's own settings would run its hooks and MCP servers, and the
+	// user's may hold a key that is not meant for the server at base_url.
+	settings := "user"
+	if c.def.BaseURL != "" {
+		settings = ""
+	}
+	flags := []string{
+		"--print", "--output-format=stream-json", "--verbose", "--include-partial-messages",
+		"--setting-sources=" + settings, "--strict-mcp-config", "--disable-slash-commands",
+		"--json-schema=" + string(req.Schema),
+		"--max-turns=" + strconv.Itoa(s.CallsLeft(req)),
+	}
+	if s.ID != "" {
+		flags = append(flags, "--resume="+s.ID)
+	}
+	if c.def.Model != "" {
+		flags = append(flags, "--model="+c.def.Model)
+	}
+	// The CLI counts at its own prices, even where nobody pays them.
+	if billed && c.def.Price == nil {
+		flags = append(flags, "--max-budget-usd="+strconv.FormatFloat(req.Monitor.Left().USD, 'f', -1, 64))
+	}
+	return flags
+}
+
+// toolFlags gives a shell to every stage of the pipeline, since a researcher or
+// a judge that can run the code need not guess, and the caller undoes what it
+// changes. Reading is allowed everywhere, as prompts name logs outside the worktree.
+func toolFlags(role task.Role) []string {
+	const (
+		read = "Read,Grep,Glob"
+		run  = read + ",Bash"
+	)
+	switch {
+	case role.Writes():
+		return []string{"--permission-mode=acceptEdits", "--tools=" + run + ",Edit,Write", "--allowedTools=" + run}
+	case role.Produces(), role.Judges():
+		return []string{"--permission-mode=dontAsk", "--tools=" + run, "--allowedTools=" + run}
+	default:
+		return []string{"--permission-mode=dontAsk", "--tools=" + read, "--allowedTools=" + read}
+	}
+}

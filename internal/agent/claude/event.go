@@ -1,0 +1,121 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
+)
+
+// maxStep is how much of a tool's input or output, in bytes, a step keeps.
+const maxStep = 16 << 10
+
+// event is a line of the CLI's stream-json output, of any type.
+type event struct {
+	Type      string `json:"type"`
+	Subtype   string `json:"subtype"`
+	Status    string `json:"status"`
+	SessionID string `json:"session_id"`
+	// KeySource, in the first event, is "none" unless an API key is in use.
+	KeySource string  `json:"apiKeySource"`
+	Message   message `json:"message"`
+	// Error marks an assistant message that only reports a failed call.
+	Error failure `json:"error"`
+	// Partial is an event of the provider's own stream.
+	Partial struct {
+		Type    string  `json:"type"`
+		Message message `json:"message"`
+		Usage   usage   `json:"usage"`
+	} `json:"event"`
+	RateLimit struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
+	summary
+}
+
+// summary is the last event of a run.
+type summary struct {
+	IsError    bool            `json:"is_error"`
+	Reason     string          `json:"terminal_reason"`
+	HTTPStatus int             `json:"api_error_status"`
+	Text       string          `json:"result"`
+	Errors     []string        `json:"errors"`
+	Result     json.RawMessage `json:"structured_output"`
+	// USD and Models are totals since the conversation began.
+	USD    float64 `json:"total_cost_usd"`
+	Models map[string]struct {
+		Input      int64 `json:"inputTokens"`
+		Output     int64 `json:"outputTokens"`
+		CacheWrite int64 `json:"cacheCreationInputTokens"`
+	} `json:"modelUsage"`
+}
+
+func (s summary) detail() string {
+	return task.ClipMiddle(cmp.Or(strings.Join(s.Errors, "; "), s.Text, s.Reason), task.MaxEvidence)
+}
+
+type message struct {
+	ID      string  `json:"id"`
+	Model   string  `json:"model"`
+	Content content `json:"content"`
+	Usage   usage   `json:"usage"`
+}
+
+// content arrives as a list of blocks or as a bare string.
+type content []block
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		*c = content{{Type: "text", Text: text}}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]block)(c))
+}
+
+func (c content) text() string {
+	var parts []string
+	for _, b := range c {
+		if b.Text != "" {
+			parts = append(parts, b.Text)
+		}
+	}
+	return task.ClipMiddle(strings.Join(parts, "\n"), maxStep)
+}
+
+type block struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+
+	ID    string          `json:"id"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+
+	CallID  string  `json:"tool_use_id"`
+	Content content `json:"content"`
+	IsError bool    `json:"is_error"`
+}
+
+// toolStep puts a finished call in the terms that all kinds share.
+func toolStep(call, answer block) agent.Step {
+	var args struct {
+		Command string `json:"command"`
+		Pattern string `json:"pattern"`
+		Path    string `json:"file_path"`
+	}
+	_ = json.Unmarshal(call.Input, &args) // malformed arguments are shown whole
+	tool := strings.ToLower(call.Name)
+	if tool == "grep" || tool == "glob" {
+		tool = "search"
+	}
+	return agent.Step{
+		Kind:   agent.StepTool,
+		Tool:   tool,
+		Input:  task.ClipMiddle(cmp.Or(args.Command, args.Pattern, args.Path, string(call.Input)), maxStep),
+		Output: answer.Content.text(),
+		Failed: answer.IsError,
+	}
+}

@@ -1,0 +1,102 @@
+package claude
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+)
+
+// failure is the CLI's name for why a model call failed.
+type failure string
+
+// outcome says what came of one start of the CLI.
+func (s *stream) outcome(ending headless.Ending, stopped error) (json.RawMessage, error) {
+	if s.summary == nil && s.meter.owes {
+		s.monitor.Charge(unknownCost)
+	}
+	result, err := s.conclude(ending, stopped)
+	if s.handedIn != nil && (errors.Is(err, agent.ErrBudget) || errors.Is(err, agent.ErrStepLimit)) {
+		return s.handedIn, nil // the call that reached the limit was paid for
+	}
+	return result, err
+}
+
+func (s *stream) conclude(ending headless.Ending, stopped error) (json.RawMessage, error) {
+	switch {
+	case stopped != nil:
+		return nil, stopped
+	case s.resumed && !s.started:
+		return nil, headless.ErrNoConversation
+	case s.summary == nil:
+		return nil, ending.Crash()
+	case s.summary.IsError:
+		return nil, s.fault(*s.summary)
+	case len(s.summary.Result) == 0 || string(s.summary.Result) == "null":
+		return nil, s.noResult()
+	default:
+		return s.summary.Result, nil
+	}
+}
+
+func (s *stream) noResult() *agent.Fault {
+	if s.refusal != "" {
+		return &agent.Fault{Kind: agent.Invalid, Detail: s.refusal}
+	}
+	return agent.Faultf(agent.Invalid, "the agent stopped without a result; it must call the %s tool", submitTool)
+}
+
+func (s *stream) fault(end summary) error {
+	switch end.Reason {
+	case "budget_exhausted":
+		return agent.ErrBudget
+	case "max_turns":
+		return agent.ErrStepLimit
+	case "structured_output_retry_exhausted", "malformed_tool_use_exhausted":
+		return s.noResult()
+	case "prompt_too_long", "blocking_limit", "rapid_refill_breaker":
+		return agent.Faultf(agent.Overflow, "Claude Code ran out of context: %s", end.detail())
+	case "api_error":
+		return s.providerFault(end)
+	default:
+		return agent.Faultf(agent.Crashed, "Claude Code failed: %s", end.detail())
+	}
+}
+
+func (s *stream) providerFault(end summary) *agent.Fault {
+	switch {
+	case end.HTTPStatus == http.StatusRequestEntityTooLarge:
+		return agent.Faultf(agent.Overflow, "Claude Code ran out of context: %s", end.detail())
+	case s.failure.permanent(), permanent(end.HTTPStatus):
+		return agent.Faultf(agent.Refused, "Claude Code was refused: %s; "+
+			"check the agent's key, model and base_url, or run `claude` and log in", end.detail())
+	default:
+		fault := agent.Faultf(agent.Unavailable, "Claude Code got no answer: %s", end.detail())
+		fault.RetryAfter = max(time.Until(s.resetAt), 0)
+		return fault
+	}
+}
+
+// permanent covers the failures that may come without an HTTP status, such as
+// a missing login.
+func (f failure) permanent() bool {
+	switch f {
+	case "authentication_failed", "oauth_org_not_allowed", "account_on_hold", "verification_required",
+		"billing_error", "model_not_found", "cloud_credential_error":
+		return true
+	default:
+		return false
+	}
+}
+
+func permanent(status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return false
+	default:
+		return status >= http.StatusBadRequest && status < http.StatusInternalServerError
+	}
+}

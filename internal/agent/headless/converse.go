@@ -1,0 +1,81 @@
+package headless
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/belay/belay/internal/agent"
+)
+
+// The errors with which a Start asks for another.
+var (
+	// ErrGuidance means that the program was stopped to hear a person.
+	ErrGuidance = errors.New("there is new guidance")
+	// ErrNoConversation means that the session could not be resumed.
+	ErrNoConversation = errors.New("the conversation cannot be resumed")
+)
+
+// Start runs a CLI once with a message. It resumes the session if that has an
+// ID, and keeps the session up to date.
+type Start func(ctx context.Context, s *Session, message string) (json.RawMessage, error)
+
+// Converse is Agent.Run for a CLI that can resume its conversations. handIn
+// tells the model how to deliver its result.
+//
+// It ends, because a Start gives ErrGuidance only after a model call and
+// ErrNoConversation only for a conversation that had one.
+func Converse(ctx context.Context, req agent.Request, handIn string, start Start) (json.RawMessage, error) {
+	s, err := OpenSession(req)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		if err := s.prepare(req); err != nil {
+			return nil, err
+		}
+		result, err := start(ctx, s, s.message(req, handIn))
+		switch {
+		case errors.Is(err, ErrGuidance):
+			req.Correction = "" // the conversation has it
+		case errors.Is(err, ErrNoConversation):
+			if err := s.forget(); err != nil {
+				return nil, err
+			}
+		case overflowed(err):
+			return nil, errors.Join(err, s.forget())
+		default:
+			return result, err
+		}
+	}
+}
+
+func (s *Session) prepare(req agent.Request) error {
+	switch {
+	case req.Monitor.Left().Empty():
+		return agent.ErrBudget
+	case s.CallsLeft(req) <= 0:
+		return agent.ErrStepLimit
+	}
+	_, err := s.Listen(req.Monitor)
+	return err
+}
+
+// message is all that the conversation has not heard yet.
+func (s *Session) message(req agent.Request, handIn string) string {
+	opening := req.Prompt
+	switch {
+	case s.ID != "" && req.Correction != "":
+		opening = ""
+	case s.ID != "":
+		opening = "You were interrupted. Go on with your task from where you stopped."
+	case s.Calls > 0:
+		opening += "\n\nAn earlier conversation about this task was lost. What it did to the files is still there."
+	}
+	return Message(opening, Guidance(s.Guidance[s.Heard:]), Correction(req.Correction), handIn)
+}
+
+func overflowed(err error) bool {
+	var fault *agent.Fault
+	return errors.As(err, &fault) && fault.Kind == agent.Overflow
+}
