@@ -1,0 +1,183 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/task"
+)
+
+// maxNames is how many failing or excused tests a result lists.
+const maxNames = 50
+
+// trial is all that the judgement of one check rests on.
+type trial struct {
+	check task.Check
+	// now is nil for a check that was not due, and base for one that has not
+	// run on the base commit.
+	now, base *observation
+	known     []task.KnownFailure
+	// text is the task's.
+	text string
+	// planned marks a check that the plan brought.
+	planned bool
+	// testsMayChange is set when the plan may remove or rename tests.
+	testsMayChange bool
+}
+
+// ruling is the judgement of one check.
+type ruling struct {
+	result   task.CheckResult
+	findings []task.Finding
+	failures int
+}
+
+func (r *ruling) reject(where, problem, output, expected string) {
+	r.failures++
+	if len(r.findings) == task.MaxFindings {
+		return
+	}
+	if output != "" {
+		problem += ":\n" + output
+	}
+	r.findings = append(r.findings, task.Finding{Where: where, Problem: problem, Expected: expected})
+}
+
+func report(commit task.Commit, rulings []ruling) task.CheckReport {
+	rep := task.CheckReport{Commit: commit}
+	for _, r := range rulings {
+		rep.Results = append(rep.Results, r.result)
+		rep.Findings = append(rep.Findings, r.findings...)
+		rep.Failures += r.failures
+	}
+	rep.Findings = task.CapFindings(rep.Findings)
+	return rep
+}
+
+// judge rules on the check. It is red on a non-zero exit, a timeout, or any
+// failure in its output, unless exceptions account for all of that.
+func (t trial) judge() ruling {
+	r := ruling{result: task.CheckResult{Name: t.check.Name, Run: t.check.Run, Outcome: task.CheckSkipped}}
+	if t.now == nil {
+		return r
+	}
+	r.result.Took, r.result.Log = t.now.Took, t.now.Log
+	if t.now.Readable() {
+		r.result.Tests = new(task.TestCounts(t.now.Counts()))
+	}
+	if !t.now.red() {
+		r.result.Outcome = task.CheckPassed
+		return r
+	}
+	t.judgeRun(&r)
+	t.judgeTests(&r)
+	if r.failures == 0 {
+		t.judgeExit(&r)
+	}
+	switch {
+	case t.now.TimedOut:
+		r.result.Outcome = task.CheckTimedOut
+	case r.failures > 0:
+		r.result.Outcome = task.CheckFailed
+	default:
+		r.result.Outcome = task.CheckExcused
+	}
+	return r
+}
+
+// judgeRun rejects what no exception covers. It comes first, because it tends
+// to be the cause of the rest.
+func (t trial) judgeRun(r *ruling) {
+	if t.now.TimedOut {
+		r.reject(t.where(), fmt.Sprintf("`%s` was stopped after %s", t.check.Run, t.now.Limit), t.now.Output,
+			"The check ends within its time limit. The last output shows where it hung.")
+		return
+	}
+	for _, b := range t.now.Breakages {
+		r.reject(cmp.Or(b.Where, t.where()), b.What, cmp.Or(b.Output, t.now.Output), t.adviseOnBreakage(b))
+	}
+}
+
+func (t trial) judgeTests(r *ruling) {
+	failing := t.now.Failing()
+	excuses := t.excuses(failing)
+	for _, test := range failing {
+		standing := excuses[test.Name]
+		if standing == excused {
+			r.result.Excused = listed(r.result.Excused, test)
+			continue
+		}
+		r.result.Failing = listed(r.result.Failing, test)
+		r.reject(cmp.Or(test.Where, test.Name), test.Name+" failed", test.Output, advise(test, standing))
+	}
+	if n := t.now.Unnamed.Failed; n > 0 {
+		r.reject(t.where(), fmt.Sprintf("`%s` reports %s that it does not name", t.check.Run, task.Count(n, "failing test")),
+			t.now.Output, "Every test passes.")
+		r.failures += n - 1
+	}
+}
+
+func listed(names []string, test testlog.Test) []string {
+	if len(names) == maxNames {
+		return names
+	}
+	return append(names, task.Clip(test.Name, 2*task.MaxLine))
+}
+
+// judgeExit rules on a red check in which no failure is left to blame.
+func (t trial) judgeExit(r *ruling) {
+	if !t.now.reportsFailure() && !t.excusesExit() {
+		r.reject(t.where(), fmt.Sprintf("`%s` exited with code %d", t.check.Run, t.now.Code), t.now.Output, t.adviseOnExit())
+		return
+	}
+	if doubt := t.doubt(); doubt != "" {
+		r.reject(t.where(), "the known failures do not account for this run, because "+doubt, t.now.Output,
+			"The check runs to its end, and nothing fails but the known failures.")
+	}
+}
+
+func (t trial) where() string { return "check " + t.check.Name }
+
+func advise(test testlog.Test, s standing) string {
+	switch s {
+	case demanded:
+		return "The test passes. It already failed on the base commit, but the task names it, so known_failures cannot excuse it."
+	case unclaimed:
+		return "The test passes. It already failed on the base commit. " + howToAsk(test.Name)
+	case regressed:
+		return "The test passes. It did not fail on the base commit, so known_failures cannot excuse it."
+	default:
+		return "The test passes."
+	}
+}
+
+func (t trial) adviseOnBreakage(b testlog.Breakage) string {
+	const advice = "All tests build and run. known_failures cannot excuse what keeps tests from running."
+	if t.base != nil && t.base.suffers(b) {
+		return advice + " This also happens on the base commit. If it is not this task's to fix, ask in `checks` to replace " +
+			fmt.Sprintf("the check %q with a command that leaves the broken part out.", t.check.Name)
+	}
+	return advice
+}
+
+func (t trial) adviseOnExit() string {
+	const advice = "The check exits with code 0."
+	switch {
+	case t.now.Code == notFound:
+		return advice + " Code 127 means that a command was not found."
+	case t.exitIsOld() && t.checkDemanded():
+		return advice + " It already failed on the base commit, but the task names it, so known_failures cannot excuse it."
+	case t.exitIsOld():
+		return advice + " It already failed on the base commit. " + howToAsk(t.check.Name)
+	case t.base != nil && t.base.red():
+		return advice + " It was red on the base commit too, but known_failures cannot excuse this failure."
+	default:
+		return advice
+	}
+}
+
+func howToAsk(name string) string {
+	return "If it is not this task's to fix, ask for the exception in your result: " +
+		fmt.Sprintf(`"known_failures": [{"test": %q, "reason": "…"}]`, name)
+}

@@ -1,0 +1,137 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	// cannotRun is the least of the exit codes with which a shell reports a
+	// command that it could not run or that a signal ended.
+	cannotRun = 126
+	notFound  = 127
+	maxJUnit  = 64 << 20
+)
+
+// observation is what one check did on one commit, before any judgement.
+type observation struct {
+	testlog.Report
+	Code     int           `json:"code"`
+	TimedOut bool          `json:"timed_out,omitempty"`
+	Limit    task.Duration `json:"limit"`
+	Took     task.Duration `json:"took"`
+	Log      string        `json:"log,omitempty"`
+}
+
+func (o *observation) red() bool { return o.Code != 0 || o.TimedOut || o.reportsFailure() }
+
+// reportsFailure reports whether the output tells of a failure, whatever the exit code.
+func (o *observation) reportsFailure() bool { return o.Counts().Failed > 0 || len(o.Breakages) > 0 }
+
+// observe returns what each check does on the commit, by name. It checks the
+// commit out only for a check that the record does not hold.
+func (r Runner) observe(ctx context.Context, suite task.Suite, commit task.Commit) (map[string]*observation, error) {
+	seen, root := map[string]*observation{}, ""
+	for _, c := range suite.Checks {
+		stem := recordName(commit, c.Name, suite.Setup, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
+		o := &observation{}
+		// A missing tool may have been installed since.
+		if r.load(stem+".json", o) && o.Code != notFound {
+			seen[c.Name] = o
+			continue
+		}
+		var err error
+		if root == "" {
+			if root, err = r.prepare(ctx, suite.Setup, commit); err != nil {
+				return nil, err
+			}
+		}
+		if seen[c.Name], err = r.run(ctx, root, c, stem+".log"); err != nil {
+			return nil, fmt.Errorf("check %q: %w", c.Name, err)
+		}
+		if err := r.save(stem+".json", seen[c.Name]); err != nil {
+			return nil, err
+		}
+	}
+	return seen, nil
+}
+
+func (r Runner) run(ctx context.Context, root string, c task.Check, log string) (*observation, error) {
+	dir, limit := filepath.Join(root, c.Dir), r.timeout(c.Timeout)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		output := fmt.Sprintf("its folder %s does not exist in this commit", c.Dir)
+		return &observation{Report: testlog.Report{Output: output}, Code: cannotRun}, nil //nolint:nilerr // a red check
+	}
+	env, parser, before := r.verboseEnv(ctx, root), newParser(root), survey(root, isXML)
+	start := time.Now()
+	exit, err := r.execute(ctx, proc.Cmd{Argv: proc.Shell(c.Run), Dir: dir, Env: env, Timeout: limit}, log, parser)
+	if err != nil {
+		return nil, err
+	}
+	took := time.Since(start).Round(time.Millisecond)
+	for _, name := range slices.Sorted(maps.Keys(survey(root, isXML).since(before))) {
+		readJUnit(parser, root, name)
+	}
+	o := &observation{
+		Report: parser.Report(), Code: exit.Code, TimedOut: exit.TimedOut,
+		Limit: task.Duration(limit), Took: task.Duration(took), Log: log,
+	}
+	o.anchor(root, c.Dir)
+	return o, nil
+}
+
+// newParser knows root by its real path too, which is what most tools print.
+func newParser(root string) *testlog.Parser {
+	if resolved, err := filepath.EvalSymlinks(root); err == nil {
+		return testlog.NewParser(resolved, root)
+	}
+	return testlog.NewParser(root)
+}
+
+func isXML(name string) bool { return path.Ext(name) == ".xml" }
+
+func readJUnit(parser *testlog.Parser, root, name string) {
+	if file, err := os.Open(filepath.Join(root, name)); err == nil {
+		defer file.Close()
+		parser.ReadJUnit(name, io.LimitReader(file, maxJUnit))
+	}
+}
+
+// anchor makes each failure's position relative to the repository's root.
+func (o *observation) anchor(root, dir string) {
+	for i, t := range o.Tests {
+		o.Tests[i].Where = anchored(root, dir, t.Scope, t.Where)
+	}
+	for i, b := range o.Breakages {
+		o.Breakages[i].Where = anchored(root, dir, b.Scope, b.Where)
+	}
+}
+
+// anchored finds the file of a position. Runners print it relative to the
+// check's folder or, like Go, to a package whose name ends in its folder.
+func anchored(root, dir, scope, where string) string {
+	file, line, ok := strings.Cut(where, ":")
+	if !ok {
+		return where
+	}
+	folders := strings.Split(scope, "/")
+	for i := range len(folders) + 1 {
+		candidate := path.Join(dir, path.Join(folders[i:]...), file)
+		if _, err := os.Stat(filepath.Join(root, candidate)); err == nil {
+			return candidate + ":" + line
+		}
+	}
+	return where
+}

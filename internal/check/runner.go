@@ -1,0 +1,160 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+// Bench is a private checkout that only checks use.
+type Bench interface {
+	// Checkout makes the files exactly those of the commit, plus ignored files
+	// that earlier runs left.
+	Checkout(ctx context.Context, commit task.Commit) (dir string, err error)
+	// Changed lists the paths that differ. The commit from may be empty.
+	Changed(ctx context.Context, from, to task.Commit) ([]string, error)
+}
+
+// Runner runs a task's checks, one at a time.
+type Runner struct {
+	Bench Bench
+	Env   proc.Env
+	Owner proc.Owner
+	// Timeout bounds set-up, and each check that has no timeout of its own.
+	// Zero means the default limit.
+	Timeout time.Duration
+	// Record is the task's record folder. Logs and results go under checks/ in it.
+	Record string
+}
+
+// Job asks whether a commit is good.
+type Job struct {
+	Suite        task.Suite
+	Base, Commit task.Commit
+	// Allowed holds the exceptions that the plan validator approved.
+	Allowed task.Exceptions
+	// Task is the task's text. A test that it names is never excused.
+	Task string
+}
+
+// Baseline runs every check on the base commit. Broken set-up is a *SetupError.
+func (r Runner) Baseline(ctx context.Context, suite task.Suite, base task.Commit) (task.CheckReport, error) {
+	if base == "" {
+		return task.CheckReport{}, nil
+	}
+	seen, err := r.observe(ctx, suite, base)
+	if err != nil {
+		return task.CheckReport{}, err
+	}
+	var rulings []ruling
+	for _, c := range suite.Checks {
+		rulings = append(rulings, trial{check: c, now: seen[c.Name]}.judge())
+	}
+	return report(base, rulings), nil
+}
+
+// Verify runs the checks that the change touches and judges them. A red check,
+// a timeout and broken set-up are results; an error means that there is none.
+func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
+	suite := Amend(job.Suite, job.Allowed)
+	due, err := r.due(ctx, suite, job)
+	if err != nil {
+		return task.CheckReport{}, err
+	}
+	seen, err := r.observe(ctx, due, job.Commit)
+	if broken, ok := errors.AsType[*SetupError](err); ok {
+		return report(job.Commit, []ruling{broken.ruling()}), nil
+	}
+	if err != nil {
+		return task.CheckReport{}, err
+	}
+	var rulings []ruling
+	for _, c := range suite.Checks {
+		t := trial{
+			check: c, now: seen[c.Name], known: job.Allowed.KnownFailures, text: job.Task,
+			planned: !job.has(c), testsMayChange: len(job.Allowed.TestChanges) > 0,
+		}
+		if t.now != nil && t.now.red() && !t.now.TimedOut {
+			if t.base, err = r.onBase(ctx, job, c); err != nil {
+				return task.CheckReport{}, err
+			}
+		}
+		rulings = append(rulings, t.judge())
+	}
+	return report(job.Commit, rulings), nil
+}
+
+// Amend returns the suite as a plan has it. Each of the plan's checks is added,
+// or replaces the one of the same name.
+func Amend(suite task.Suite, allowed task.Exceptions) task.Suite {
+	checks := slices.Clone(suite.Checks)
+	for _, planned := range allowed.Checks {
+		if i := slices.IndexFunc(checks, func(c task.Check) bool { return c.Name == planned.Name }); i >= 0 {
+			checks[i] = planned
+		} else {
+			checks = append(checks, planned)
+		}
+	}
+	return task.Suite{Setup: cmp.Or(allowed.Setup, suite.Setup), Checks: checks}
+}
+
+// has reports whether the repository had this check before any plan.
+func (j Job) has(c task.Check) bool {
+	return slices.ContainsFunc(j.Suite.Checks, func(own task.Check) bool {
+		return own.Name == c.Name && own.Run == c.Run && path.Clean(own.Dir) == path.Clean(c.Dir)
+	})
+}
+
+// due narrows the suite to the checks whose paths the change touches.
+func (r Runner) due(ctx context.Context, suite task.Suite, job Job) (task.Suite, error) {
+	if !slices.ContainsFunc(suite.Checks, func(c task.Check) bool { return len(c.Paths) > 0 }) {
+		return suite, nil
+	}
+	changed, err := r.Bench.Changed(ctx, job.Base, job.Commit)
+	if err != nil {
+		return task.Suite{}, fmt.Errorf("checks: list the changed files: %w", err)
+	}
+	suite.Checks = slices.DeleteFunc(slices.Clone(suite.Checks), func(c task.Check) bool {
+		return len(c.Paths) > 0 && !slices.ContainsFunc(c.Paths, func(glob string) bool { return touches(glob, changed) })
+	})
+	return suite, nil
+}
+
+// touches reports whether glob matches a changed file or a folder above one. A
+// malformed glob matches everything, so that a typo cannot turn a check off.
+func touches(glob string, changed []string) bool {
+	glob = path.Join(".", glob)
+	return glob == "." || !doublestar.ValidatePattern(glob) || slices.ContainsFunc(changed, func(file string) bool {
+		return doublestar.MatchUnvalidated(glob, file) || doublestar.MatchUnvalidated(glob+"/**", file)
+	})
+}
+
+// onBase returns what the check does on the base commit, or nil if it cannot
+// run there.
+func (r Runner) onBase(ctx context.Context, job Job, c task.Check) (*observation, error) {
+	if job.Base == "" {
+		return nil, nil
+	}
+	suite := task.Suite{Setup: job.Suite.Setup, Checks: []task.Check{c}}
+	if !job.has(c) {
+		suite.Setup = cmp.Or(job.Allowed.Setup, suite.Setup)
+	}
+	seen, err := r.observe(ctx, suite, job.Base)
+	if errors.As(err, new(*SetupError)) {
+		return nil, nil
+	}
+	return seen[c.Name], err
+}
+
+func (r Runner) timeout(own task.Duration) time.Duration {
+	return cmp.Or(time.Duration(own), r.Timeout, time.Duration(task.DefaultLimits().CheckTimeout))
+}

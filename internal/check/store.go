@@ -1,0 +1,52 @@
+package check
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+const recordFolder = "checks"
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// recordName names a run's files, relative to the record and without their
+// extension. The label is for people; the inputs decide what is the same run.
+func recordName(commit task.Commit, label string, inputs ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", commit, label, inputs))
+	name := unsafeInName.ReplaceAllString(fmt.Sprintf("%.12s-%.32s-%x", commit, label, sum[:6]), "-")
+	return path.Join(recordFolder, strings.TrimPrefix(name, "-"))
+}
+
+func (r Runner) create(name string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Join(r.Record, recordFolder), 0o700); err != nil {
+		return nil, fmt.Errorf("create the record of checks: %w", err)
+	}
+	return os.OpenFile(filepath.Join(r.Record, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+}
+
+// load reports whether the record holds the file, whole. One that a crash cut
+// short is not valid JSON, and merely costs another run.
+func (r Runner) load(name string, into any) bool {
+	data, err := os.ReadFile(filepath.Join(r.Record, name))
+	return err == nil && json.Unmarshal(data, into) == nil
+}
+
+func (r Runner) save(name string, value any) error {
+	file, err := r.create(name)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(file).Encode(value), file.Close()); err != nil {
+		return fmt.Errorf("write %s: %w", name, err)
+	}
+	return nil
+}

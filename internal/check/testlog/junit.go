@@ -1,0 +1,110 @@
+package testlog
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+)
+
+var junitNotation = notation{".", "."}
+
+type junitCase struct {
+	Name     string         `xml:"name,attr"`
+	Class    string         `xml:"classname,attr"`
+	File     string         `xml:"file,attr"`
+	Line     string         `xml:"line,attr"`
+	Failures []junitProblem `xml:"failure"`
+	Errors   []junitProblem `xml:"error"`
+	Skipped  *struct{}      `xml:"skipped"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// ReadJUnit adds the tests of a JUnit XML file, except those that the output
+// has named. Call it after the last Write. Any other file is ignored.
+func (p *Parser) ReadJUnit(name string, file io.Reader) {
+	decoder := xml.NewDecoder(file)
+	// Reports that declare another encoding are ASCII where it matters.
+	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	root, err := nextElement(decoder)
+	if err != nil || root.Name.Local != "testsuites" && root.Name.Local != "testsuite" {
+		return
+	}
+	if p.printed == nil {
+		p.printed = p.ledger.titles()
+	}
+	for err == nil {
+		var element xml.StartElement
+		if element, err = nextElement(decoder); err == nil && element.Name.Local == "testcase" {
+			var c junitCase
+			if err = decoder.DecodeElement(&c, &element); err == nil {
+				p.addCase(c)
+			}
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		p.ledger.doubt = name + " could not be read to its end"
+	}
+}
+
+func nextElement(decoder *xml.Decoder) (xml.StartElement, error) {
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return xml.StartElement{}, err
+		}
+		if element, ok := token.(xml.StartElement); ok {
+			return element, nil
+		}
+	}
+}
+
+func (p *Parser) addCase(c junitCase) {
+	problems, status := slices.Concat(c.Failures, c.Errors), Passed
+	switch {
+	case c.Skipped != nil: // node:test gives a failing todo both elements
+		status = Skipped
+	case len(problems) > 0:
+		status = Failed
+	}
+	if failed, ok := p.printed[Words(c.Name)]; ok && (failed || status != Failed) {
+		return
+	}
+	s := sheet{ledger: p.ledger}
+	e := s.add(junitNotation, p.relative.Replace(plain(c.Class)), []string{cmp.Or(plain(c.Name), "unnamed")}, status)
+	if !s.full() {
+		s.unnamed.take(status) // the output may have counted it
+	}
+	if status != Failed {
+		return
+	}
+	e.Where, s.open = locate(p.relative.Replace(c.File)+":"+c.Line), e.text
+	for _, problem := range problems {
+		for line := range strings.Lines(cmp.Or(strings.TrimSpace(problem.Text), problem.Message)) {
+			s.quote(p.relative.Replace(plain(line)))
+		}
+	}
+	if slices.ContainsFunc(c.Errors, func(e junitProblem) bool { return e.Message == "collection failure" }) {
+		e.hidden = true
+		s.broke(e.Path[0]+" could not be collected", "", e.text)
+	}
+}
+
+// titles maps each way in which a JUnit file may title the tests so far to
+// whether any test of that title failed.
+func (l *ledger) titles() map[string]bool {
+	titles := map[string]bool{}
+	for _, e := range l.entries {
+		for i := range e.Path {
+			title := Words(strings.Join(e.Path[i:], " "))
+			titles[title] = titles[title] || e.Status == Failed
+		}
+	}
+	return titles
+}

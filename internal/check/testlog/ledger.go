@@ -1,0 +1,204 @@
+package testlog
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// The bounds on memory. Tests beyond them are counted but not named.
+const (
+	maxTests     = 100_000
+	maxBreakages = 100
+	maxDepth     = 32
+	maxName      = 512
+	maxQuoted    = 16 << 20 // bytes, of all excerpts together
+)
+
+// notation is how a runner joins a scope and a path into a name.
+type notation struct{ afterScope, between string }
+
+var arrows = notation{" > ", " > "}
+
+// entry is a test whose output may still be coming.
+type entry struct {
+	Test
+	notation notation
+	text     *excerpt
+	// hidden marks what turned out to be a group, or no test at all.
+	hidden bool
+}
+
+func (e *entry) name() string {
+	name := strings.Join(e.Path, e.notation.between)
+	if e.Scope != "" {
+		name = e.Scope + e.notation.afterScope + name
+	}
+	// pytest's parameters follow the name directly.
+	return strings.Replace(name, "::[", "[", 1)
+}
+
+type pendingBreakage struct {
+	what, scope string
+	text        *excerpt
+}
+
+// ledger gathers what all dialects find in one output.
+type ledger struct {
+	entries   []*entry
+	unnamed   Counts
+	breakages []pendingBreakage
+	doubt     string
+	output    excerpt
+	quoted    int
+}
+
+func (l *ledger) full() bool { return len(l.entries) >= maxTests }
+
+// broke records a breakage. Its text may grow until the report is made.
+func (l *ledger) broke(what, scope string, text *excerpt) {
+	if len(l.breakages) < maxBreakages {
+		l.breakages = append(l.breakages, pendingBreakage{what, scope, text})
+	}
+}
+
+// unfinished records that a runner ended without its closing summary.
+func (l *ledger) unfinished(runner string) {
+	l.broke(runner+" ended before it finished its tests", "", l.output.ending())
+}
+
+func (l *ledger) report() Report {
+	r := Report{Unnamed: l.unnamed, Doubt: l.doubt, Output: l.output.String()}
+	taken, namesakes := map[string]bool{}, map[string]int{}
+	for _, e := range l.entries {
+		if e.hidden {
+			continue
+		}
+		t, name := e.Test, e.name()
+		for t.Name = name; taken[t.Name]; t.Name = fmt.Sprintf("%s #%d", name, namesakes[name]+1) {
+			namesakes[name]++
+		}
+		taken[t.Name] = true
+		if t.Status == Failed {
+			t.Output = e.text.String()
+			t.Where = cmp.Or(locate(t.Output), t.Where)
+		}
+		r.Tests = append(r.Tests, t)
+	}
+	for _, b := range l.breakages {
+		output := b.text.String()
+		r.Breakages = append(r.Breakages, Breakage{What: b.what, Scope: b.scope, Where: locate(output), Output: output})
+	}
+	return r
+}
+
+// sheet is a dialect's part of the ledger: one run of one runner.
+type sheet struct {
+	*ledger
+	tests []*entry
+	byKey map[string]*entry
+	// open receives quoted lines; they are dropped while it is nil.
+	open *excerpt
+}
+
+// add records a test.
+func (s *sheet) add(n notation, scope string, path []string, status Status) *entry {
+	e := &entry{Test: Test{Scope: shorten(scope), Status: status}, notation: n, text: &excerpt{}}
+	for _, part := range path[:min(len(path), maxDepth)] {
+		e.Path = append(e.Path, shorten(part))
+	}
+	if s.full() {
+		s.unnamed.add(status, 1)
+		return e
+	}
+	s.entries = append(s.entries, e)
+	s.tests = append(s.tests, e)
+	return e
+}
+
+// remember lets a later mention of key find e.
+func (s *sheet) remember(key string, e *entry) {
+	if s.byKey == nil {
+		s.byKey = map[string]*entry{}
+	}
+	if !s.full() {
+		s.byKey[shorten(key)] = e
+	}
+}
+
+func (s *sheet) recall(key string) *entry { return s.byKey[shorten(key)] }
+
+// mention records a test that the runner may name more than once. A failure
+// outweighs whatever else is said of it.
+func (s *sheet) mention(key string, n notation, scope string, path []string, status Status) *entry {
+	e := s.recall(key)
+	if e == nil {
+		e = s.add(n, scope, path, status)
+		s.remember(key, e)
+	}
+	if status == Failed {
+		e.Status = Failed
+	}
+	return e
+}
+
+func (s *sheet) quote(line string) {
+	if s.open != nil && s.quoted < maxQuoted {
+		before := s.open.size()
+		s.open.add(line)
+		s.quoted += s.open.size() - before
+	}
+}
+
+// discard frees text that explains no failure.
+func (s *sheet) discard(text *excerpt) {
+	if text != nil {
+		s.quoted -= text.size()
+		*text = excerpt{}
+	}
+}
+
+// settle squares the named tests with the runner's own totals, and returns a
+// blank sheet for its next run.
+func (s *sheet) settle(total Counts) sheet {
+	if !s.full() {
+		for _, e := range s.tests {
+			total.add(e.Status, -1)
+		}
+		s.unnamed.Passed += max(total.Passed, 0)
+		s.unnamed.Failed += max(total.Failed, 0)
+		s.unnamed.Skipped += max(total.Skipped, 0)
+	}
+	return sheet{ledger: s.ledger}
+}
+
+// shorten also copies, so that a name does not keep its whole line alive.
+func shorten(name string) string { return strings.Clone(task.Clip(name, maxName)) }
+
+var tallyItem = regexp.MustCompile(`(\d{1,9}) ([a-z]+)`)
+
+// tally reads a summary such as "1 failed, 3 passed".
+func tally(summary string) Counts {
+	var counts Counts
+	for _, m := range tallyItem.FindAllStringSubmatch(summary, -1) {
+		switch n := number(m[1]); m[2] {
+		case "passed", "xpassed", "pass":
+			counts.Passed += n
+		case "failed", "fail", "error", "errors":
+			counts.Failed += n
+		case "skipped", "skip", "todo", "xfailed", "ignored":
+			counts.Skipped += n
+		}
+	}
+	return counts
+}
+
+// number reads digits that a pattern has matched; nothing counts as zero.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
