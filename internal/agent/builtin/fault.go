@@ -48,7 +48,8 @@ func retryAfter(header http.Header) time.Duration {
 }
 
 var (
-	overflowed = regexp.MustCompile(`(?i)prompt is too long|context[ _](length|window|size|limit)|maximum model length`)
+	overflowed  = regexp.MustCompile(`(?i)prompt is too long|context[ _](length|window|size|limit)|maximum model length`)
+	outOfCredit = regexp.MustCompile(`insufficient_quota|credit balance is too low`)
 	// maskedKey also matches the part of a key that OpenAI quotes back.
 	maskedKey = regexp.MustCompile(`\bsk-[\w*-]{6,}`)
 )
@@ -75,7 +76,7 @@ func (e Endpoint) fault(ctx context.Context, err error) error {
 func (e Endpoint) diagnose(status int, text string) (kind agent.FaultKind, fix string) {
 	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
 	switch {
-	case status == http.StatusPaymentRequired, strings.Contains(text, "insufficient_quota"):
+	case status == http.StatusPaymentRequired, outOfCredit.MatchString(text):
 		return agent.Refused, "add credit to the account"
 	case status == http.StatusTooManyRequests:
 		return agent.Unavailable, ""
