@@ -29,15 +29,16 @@ func TestCheckpointCommitsTheFiles(t *testing.T) {
 func TestEveryKindOfRepositoryGoesRound(t *testing.T) {
 	const origin = `(git init -q ~/o; cd ~/o; echo 1 >f; save; echo 2 >f; save); `
 	for name, script := range map[string]string{
-		"no commit or identity": `git init -q; git config --global user.useConfigOnly true`,
-		"detached":              standard + `git checkout -q --detach`,
-		"sha256":                `git init -q --object-format=sha256; touch f; save`,
-		"sha256, no commit":     `git init -q --object-format=sha256`,
-		"shallow":               origin + `git clone -q --depth 1 "file://$HOME/o" .`,
-		"partial and sparse":    standard + `git config uploadpack.allowFilter true; mv .git ~/o; rm -r ./* .gitignore; git clone -q --sparse --filter=blob:none "file://$HOME/o" .`,
-		"linked worktree":       origin + `git -C ~/o worktree add -qb side "$PWD"`,
-		"bare with worktree":    origin + `git clone -q --bare ~/o ~/b; git -C ~/b worktree add -qb side "$PWD"`,
-		"signing":               standard + `git config --global commit.gpgSign true; git config --global gpg.program false`,
+		"no commit or identity":   `git init -q; git config --global user.useConfigOnly true`,
+		"detached":                standard + `git checkout -q --detach`,
+		"sha256":                  `git init -q --object-format=sha256; touch f; save`,
+		"sha256, no commit":       `git init -q --object-format=sha256`,
+		"shallow":                 origin + `git clone -q --depth 1 "file://$HOME/o" .`,
+		"partial and sparse":      standard + `git config uploadpack.allowFilter true; mv .git ~/o; rm -r ./* .gitignore; git clone -q --sparse --filter=blob:none "file://$HOME/o" .`,
+		"linked worktree":         origin + `git -C ~/o worktree add -qb side "$PWD"`,
+		"bare with worktree":      origin + `git clone -q --bare ~/o ~/b; git -C ~/b worktree add -qb side "$PWD"`,
+		"signing":                 standard + `git config --global commit.gpgSign true; git config --global gpg.program false`,
+		"reftable, if git has it": `export GIT_DEFAULT_REF_FORMAT=reftable; ` + standard,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, script)

@@ -24,16 +24,16 @@ type Clone struct {
 	repo *Repo
 	// dir holds all the rest.
 	dir, worktree, gitDir string
-	copy                  []string
+	copied                []string
 }
 
 // Clone returns a handle on the clone in dir, which Reset makes. The files
-// named by copy come from the user's checkout and are never committed.
-func (r *Repo) Clone(dir string, copy []string) *Clone {
+// named by copied come from the user's checkout and are never committed.
+func (r *Repo) Clone(dir string, copied []string) *Clone {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = abs
 	}
-	return &Clone{repo: r, dir: dir, worktree: filepath.Join(dir, "work"), gitDir: filepath.Join(dir, "git"), copy: copy}
+	return &Clone{repo: r, dir: dir, worktree: filepath.Join(dir, "work"), gitDir: filepath.Join(dir, "git"), copied: copied}
 }
 
 // Dir is the worktree.

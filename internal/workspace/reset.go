@@ -25,7 +25,7 @@ func (c *Clone) Reset(ctx context.Context, commit task.Commit) error {
 	if err != nil {
 		return err
 	}
-	copies, err := c.repo.copies(c.copy)
+	copies, err := c.repo.copies(c.copied)
 	if err != nil {
 		return err
 	}
