@@ -1,0 +1,105 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/log"
+)
+
+// Conn is a connection to the Temporal server that a home uses.
+type Conn struct {
+	Client    client.Client
+	Namespace string
+	// Queue is this home's own task queue. It is stable across restarts.
+	Queue string
+	// Identity is this home's name as a worker. Workers must use it, for a new
+	// service finds the activities of its predecessor by it.
+	Identity string
+	// SearchAttributes says whether Belay's are registered. Setting one that is
+	// not makes a workflow stall.
+	SearchAttributes bool
+	Embedded         bool
+
+	doors   doors
+	cleanup cleanup
+}
+
+// Close disconnects, and lets an idle background service exit in time. It may
+// be called more than once.
+func (c *Conn) Close() { c.cleanup.run() }
+
+func (c *Conn) describe(p *presence) {
+	c.Queue, c.Identity = "belay-"+p.Home.ID, "belay@"+p.Home.ID
+	c.SearchAttributes, c.Embedded, c.doors = p.Attributes, p.Embedded, p.Home.Doors
+}
+
+// An outside server gets little time, so that a wrong address fails quickly.
+// The embedded one is known to be there, though the machine may be busy.
+const (
+	outsideTimeout  = 5 * time.Second
+	embeddedTimeout = 30 * time.Second
+)
+
+func (c *Conn) dialOutside(ctx context.Context, t target, logs slog.Handler) error {
+	err := c.dial(ctx, t.ClientConfigProfile, outsideTimeout, logs)
+	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
+		return configErrorf("the Temporal server at %s has no namespace %q; create it or set temporal.namespace", t.Address, t.Namespace)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot reach %s: %w; check temporal.address and Temporal's own configuration "+
+			"(TEMPORAL_* variables, temporal.toml), or unset them to use the embedded server", t.place(), err)
+	}
+	return nil
+}
+
+func (c *Conn) dialEmbedded(ctx context.Context, d doors, logs slog.Handler) error {
+	if err := c.dial(ctx, d.profile(), embeddedTimeout, logs); err != nil {
+		return fmt.Errorf("cannot reach the embedded Temporal at %s: %w; run `belay stop` and try again", d.Frontend, err)
+	}
+	return nil
+}
+
+// dial connects, and proves that the credentials open the namespace.
+func (c *Conn) dial(ctx context.Context, profile envconfig.ClientConfigProfile, timeout time.Duration, logs slog.Handler) error {
+	options, err := profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
+	if err != nil {
+		return &ConfigError{err}
+	}
+	options.Logger = log.NewStructuredLogger(slog.New(logs))
+	options.Identity = c.Identity
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if c.Client, err = client.DialContext(ctx, options); err != nil {
+		return err
+	}
+	c.Namespace = profile.Namespace
+	c.cleanup.add(c.Client.Close)
+	_, err = c.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace})
+	return err
+}
+
+// cleanup is a stack of deferred calls that outlives a function.
+type cleanup struct {
+	once  sync.Once
+	calls []func()
+}
+
+func (c *cleanup) add(call func()) { c.calls = append(c.calls, call) }
+
+func (c *cleanup) run() {
+	c.once.Do(func() {
+		for _, call := range slices.Backward(c.calls) {
+			call()
+		}
+	})
+}

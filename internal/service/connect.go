@@ -1,0 +1,184 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+)
+
+// Connect connects to the home's Temporal server and makes sure that a service
+// works for it: it starts, reuses or replaces the background process. Until
+// Close the service does not idle out, and is started again if it crashes.
+// The connection logs nothing.
+func Connect(ctx context.Context, o Options) (*Conn, error) {
+	k, err := newKeeper(o)
+	if err != nil {
+		return nil, err
+	}
+	conn := new(Conn)
+	if err := k.connect(ctx, conn); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// keeper brings a home's service into line with what a command wants.
+type keeper struct {
+	Options
+	dir  folder
+	want target
+}
+
+func newKeeper(o Options) (keeper, error) {
+	want, err := resolveTarget(o)
+	if err != nil {
+		return keeper{}, err
+	}
+	dir, err := makeFolder(o.State)
+	return keeper{Options: o, dir: dir, want: want}, err
+}
+
+func (k keeper) connect(ctx context.Context, conn *Conn) error {
+	// An outside server comes first, so that a wrong address stops nothing.
+	if !k.want.embedded() {
+		if err := conn.dialOutside(ctx, k.want, slog.DiscardHandler); err != nil {
+			return err
+		}
+	}
+	release, err := k.dir.lease(ctx)
+	if err != nil {
+		return err
+	}
+	conn.cleanup.add(release)
+
+	running, err := k.ensure(ctx)
+	if err != nil {
+		return err
+	}
+	conn.describe(running)
+	if k.want.embedded() {
+		if err := conn.dialEmbedded(ctx, conn.doors, slog.DiscardHandler); err != nil {
+			return err
+		}
+	}
+	conn.cleanup.add(k.watch(ctx))
+	return nil
+}
+
+// ensure returns a ready service that suits the command.
+func (k keeper) ensure(ctx context.Context) (*presence, error) {
+	release, err := k.dir.takeTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	running, err := k.settled(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if running != nil {
+		if k.suits(running) {
+			return running, nil
+		}
+		if err := k.retire(ctx, running); err != nil {
+			return nil, err
+		}
+	}
+	return k.launch(ctx)
+}
+
+// settled waits for a service that is starting or stopping to finish that.
+func (k keeper) settled(ctx context.Context) (running *presence, err error) {
+	err = poll(ctx, startTimeout, func() (bool, error) {
+		running, err = k.dir.running()
+		return running == nil || running.Ready, err
+	})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return nil, fmt.Errorf("the service (pid %d) is stuck; see %s, then run `belay stop`", running.PID, k.dir.path(logFile))
+	}
+	return running, err
+}
+
+// suits holds a service in the foreground to less, since a person chose it.
+func (k keeper) suits(running *presence) bool {
+	if !running.Background {
+		return running.Place == k.want.place()
+	}
+	return running.Digest == k.want.digest() && !running.Build.outdated(k.Version)
+}
+
+// retire stops a background service to make room for another.
+func (k keeper) retire(ctx context.Context, running *presence) error {
+	if !running.Background {
+		return configErrorf("this home's service already runs in the foreground (pid %d) on %s; "+
+			"end it with Ctrl-C there or with `belay stop`", running.PID, running.Place)
+	}
+	if running.Embedded && !k.want.embedded() {
+		if err := k.checkUnused(ctx, running); err != nil {
+			return err
+		}
+	}
+	return k.dir.terminate(ctx, running.PID)
+}
+
+// checkUnused refuses to leave an embedded server that has work in hand.
+func (k keeper) checkUnused(ctx context.Context, running *presence) error {
+	conn := new(Conn)
+	defer conn.Close()
+	conn.describe(running)
+	if err := conn.dialEmbedded(ctx, conn.doors, slog.DiscardHandler); err != nil {
+		return err
+	}
+	busy, err := conn.matches(ctx, conn.workingQuery())
+	if err != nil {
+		return fmt.Errorf("look for running tasks on the embedded Temporal: %w", err)
+	}
+	if busy {
+		return configErrorf("the settings name %s, but tasks still run on the embedded one; "+
+			"undo the setting until they finish, or run `belay stop` to set them aside", k.want.place())
+	}
+	return nil
+}
+
+// maxRevivals keeps a service that crashes on some task from doing so forever.
+const maxRevivals = 5
+
+// watch restarts a service that crashes, but not one that was stopped.
+func (k keeper) watch(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for revivals := 0; revivals < maxRevivals; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			if k.dir.crashed() {
+				revivals++
+				k.revive(ctx)
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+// revive has nobody to report to: if it fails, so do the connection's calls.
+func (k keeper) revive(ctx context.Context) {
+	release, err := k.dir.takeTurn(ctx)
+	if err != nil {
+		return
+	}
+	defer release()
+	if k.dir.crashed() {
+		_, _ = k.launch(ctx)
+	}
+}

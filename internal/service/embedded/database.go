@@ -1,0 +1,124 @@
+package embedded
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/Masterminds/semver/v3"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/server/common/config"
+	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
+	schema "go.temporal.io/server/schema/sqlite"
+	"google.golang.org/protobuf/types/known/durationpb"
+	_ "modernc.org/sqlite" // the database/sql driver
+)
+
+// retention is how long the history of a finished workflow is kept.
+const retention = 10 * 365 * 24 * time.Hour
+
+func prepareDatabase(ctx context.Context, path string, keywords []string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return checkVersions(ctx, path)
+	}
+	if err := createDatabase(ctx, path, keywords); err != nil {
+		return fmt.Errorf("create %s: %w", path, err)
+	}
+	return nil
+}
+
+// createDatabase builds the file under another name first, because Temporal's
+// set-up is not a transaction and half a schema would never recover.
+func createDatabase(ctx context.Context, path string, keywords []string) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), "draft-*.db")
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }()
+
+	store := sqlConfig(draft.Name(), map[string]string{"journal_mode": "memory", "synchronous": "off"})
+	if err := schema.SetupSchema(store); err != nil {
+		return err
+	}
+	if err := createNamespace(store, keywords); err != nil {
+		return err
+	}
+	if err := recordVersions(ctx, draft.Name()); err != nil {
+		return err
+	}
+	if err := draft.Sync(); err != nil {
+		return err
+	}
+	// The log of a deleted database must not be replayed into this one.
+	if err := errors.Join(os.RemoveAll(path+"-wal"), os.RemoveAll(path+"-shm")); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+func createNamespace(store *config.SQL, keywords []string) error {
+	attributes := map[string]enums.IndexedValueType{}
+	for _, name := range keywords {
+		attributes[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
+	}
+	namespace, err := schema.NewNamespaceConfig(clusterName, Namespace, false, attributes)
+	if err != nil {
+		return err
+	}
+	namespace.Detail.Config.Retention = durationpb.New(retention)
+	return schema.CreateNamespaces(store, namespace)
+}
+
+// recordVersions notes the schema's versions, which Temporal does for every
+// database but SQLite.
+func recordVersions(ctx context.Context, path string) error {
+	db, err := sql.Open("sqlite", "file:"+uriPath(path))
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, `CREATE TABLE belay_schema AS SELECT ? AS executions, ? AS visibility`,
+		schema.Version, schema.VisibilityVersion)
+	return errors.Join(err, db.Close())
+}
+
+func checkVersions(ctx context.Context, path string) error {
+	db, err := sql.Open("sqlite", "file:"+uriPath(path)+"?_pragma=busy_timeout=10000")
+	if err != nil {
+		return err
+	}
+	var executions, visibility string
+	err = db.QueryRowContext(ctx, `SELECT executions, visibility FROM belay_schema`).Scan(&executions, &visibility)
+	if err := errors.Join(err, db.Close()); err != nil {
+		return fmt.Errorf("%s is not a readable Belay database (%w); move it away to start with an empty one", path, err)
+	}
+	if err := checkVersion(path, executions, schema.Version); err != nil {
+		return err
+	}
+	return checkVersion(path, visibility, schema.VisibilityVersion)
+}
+
+func checkVersion(path, found, known string) error {
+	if found == known {
+		return nil
+	}
+	if v, err := semver.NewVersion(found); err == nil && v.GreaterThan(semver.MustParse(known)) {
+		return fmt.Errorf("%s was written by a newer Belay (schema %s; this one knows %s); upgrade Belay", path, found, known)
+	}
+	return fmt.Errorf("%s has schema %s, which this Belay cannot upgrade to %s; "+
+		"finish its tasks with the Belay that wrote it, then move it away", path, found, known)
+}
+
+func sqlConfig(path string, pragmas map[string]string) *config.SQL {
+	return &config.SQL{PluginName: sqliteplugin.PluginName, DatabaseName: uriPath(path), ConnectAttributes: pragmas}
+}
+
+// uriPath keeps '?', '#' and '%' in a folder's name from being read as URI syntax.
+func uriPath(path string) string {
+	return (&url.URL{Path: path}).EscapedPath()
+}

@@ -1,0 +1,139 @@
+// Package embedded runs a Temporal server inside this process, on one SQLite
+// file and on loopback ports that are closed to callers without its token.
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+
+	"go.temporal.io/server/common/authorization"
+	"go.temporal.io/server/common/cluster"
+	"go.temporal.io/server/common/config"
+	"go.temporal.io/server/common/dynamicconfig"
+	"go.temporal.io/server/common/log"
+	"go.temporal.io/server/common/membership/static"
+	"go.temporal.io/server/common/metrics"
+	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/temporal"
+	"go.uber.org/zap"
+)
+
+// Namespace is the server's only namespace.
+const Namespace = "default"
+
+const (
+	clusterName = "active"
+	storeName   = "sqlite"
+)
+
+// Config describes a server. The caller makes sure that no other server uses
+// the database and that the addresses are free: Temporal does not notice the
+// first, and ends the process on the second.
+type Config struct {
+	Database string   // the SQLite file, created when it is missing
+	Keywords []string // the search attributes of a new database
+	Token    string   // what callers of the frontend present as their API key
+
+	Frontend, History, Matching netip.AddrPort
+
+	Log *zap.Logger
+}
+
+// Start starts a server and returns the function that stops it.
+func Start(ctx context.Context, c Config) (stop func() error, err error) {
+	if err := prepareDatabase(ctx, c.Database, c.Keywords); err != nil {
+		return nil, err
+	}
+	options, err := c.options()
+	if err != nil {
+		return nil, err
+	}
+	server, err := temporal.NewServer(options...)
+	if err != nil {
+		return nil, fmt.Errorf("set up Temporal: %w", err)
+	}
+	if err := server.Start(); err != nil {
+		return nil, fmt.Errorf("start Temporal: %w", err)
+	}
+	return server.Stop, nil
+}
+
+func (c Config) options() ([]temporal.ServerOption, error) {
+	internode, err := mutualTLS()
+	if err != nil {
+		return nil, fmt.Errorf("make Temporal's internal certificate: %w", err)
+	}
+	cfg := c.static()
+	cfg.Global.TLS.Internode = internode
+
+	// Temporal's fourth service, its own worker, would add a second to every
+	// stop. Fixed hosts replace gossip, which waits a minute for a killed peer.
+	var names []string
+	hosts := map[primitives.ServiceName]static.Hosts{}
+	for name, address := range map[primitives.ServiceName]netip.AddrPort{
+		primitives.FrontendService: c.Frontend,
+		primitives.HistoryService:  c.History,
+		primitives.MatchingService: c.Matching,
+	} {
+		names = append(names, string(name))
+		hosts[name] = static.SingleLocalHost(address.String())
+		cfg.Services[string(name)] = config.Service{
+			RPC: config.RPC{GRPCPort: int(address.Port()), BindOnIP: address.Addr().String()},
+		}
+	}
+	return []temporal.ServerOption{
+		temporal.WithConfig(cfg),
+		temporal.ForServices(names),
+		temporal.WithStaticHosts(hosts),
+		temporal.WithDynamicConfigClient(tuning()),
+		temporal.WithLogger(log.NewZapLogger(c.Log)),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithAuthorizer(authorization.NewDefaultAuthorizer()),
+		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return bearer(c.Token) }),
+	}, nil
+}
+
+func (c Config) static() *config.Config {
+	store := sqlConfig(c.Database, map[string]string{
+		"journal_mode": "wal",
+		"synchronous":  "full",
+		"busy_timeout": "10000",
+	})
+	return &config.Config{
+		Global: config.Global{Membership: config.Membership{BroadcastAddress: c.Frontend.Addr().String()}},
+		Persistence: config.Persistence{
+			DefaultStore:     storeName,
+			VisibilityStore:  storeName,
+			NumHistoryShards: 1,
+			DataStores:       map[string]config.DataStore{storeName: {SQL: store}},
+		},
+		ClusterMetadata: &cluster.Config{
+			FailoverVersionIncrement: 10,
+			MasterClusterName:        clusterName,
+			CurrentClusterName:       clusterName,
+			ClusterInformation: map[string]cluster.ClusterInformation{
+				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: c.Frontend.String()},
+			},
+		},
+		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
+		PublicClient:        config.PublicClient{HostPort: c.Frontend.String()},
+		Services:            map[string]config.Service{},
+	}
+}
+
+// tuning fits settings meant for a cluster to one person's machine.
+func tuning() dynamicconfig.StaticClient {
+	return dynamicconfig.StaticClient{
+		// Nothing calls out.
+		dynamicconfig.EnableServerVersionCheck.Key(): false,
+		// Closing many children would be handed to the service that is not run.
+		dynamicconfig.EnableParentClosePolicyWorker.Key(): false,
+		// The defaults add up to 100 ms to every activity and throttle listings.
+		dynamicconfig.TransferProcessorMaxPollRPS.Key():                  1000,
+		dynamicconfig.VisibilityProcessorMaxPollRPS.Key():                1000,
+		dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 1000,
+		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():           1,
+		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():          1,
+	}
+}

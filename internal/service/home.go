@@ -1,0 +1,134 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+
+	"go.temporal.io/sdk/contrib/envconfig"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/service/embedded"
+	"github.com/belay/belay/internal/service/webui"
+)
+
+// home is what stays the same from one service of a home to the next.
+type home struct {
+	ID    string `json:"id"`
+	Doors doors  `json:"doors,omitzero"`
+}
+
+func (f folder) loadHome() (home, error) {
+	h := home{ID: strings.ToLower(rand.Text()[:12])}
+	if err := f.read(homeFile, &h); err != nil {
+		return home{}, err
+	}
+	return h, nil
+}
+
+func (f folder) saveHome(h home) error {
+	file, err := f.publish(homeFile, h)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// doors are the ways into an embedded server.
+type doors struct {
+	Frontend netip.AddrPort `json:"frontend"`
+	UI       netip.AddrPort `json:"ui"`
+	Token    string         `json:"token"`
+}
+
+// The variables that lead the Temporal CLI to a server.
+const (
+	addressVariable   = "TEMPORAL_ADDRESS"
+	namespaceVariable = "TEMPORAL_NAMESPACE"
+	keyVariable       = "TEMPORAL_API_KEY"
+	tlsVariable       = "TEMPORAL_TLS"
+)
+
+// A token reads belay-local-PORT-SECRET, so that exported variables are known
+// for what they are even after their service has moved or gone.
+const tokenPrefix = "belay-local-"
+
+func (d doors) variables() []string {
+	return []string{
+		addressVariable + "=" + d.Frontend.String(),
+		namespaceVariable + "=" + embedded.Namespace,
+		keyVariable + "=" + d.Token,
+		tlsVariable + "=false",
+	}
+}
+
+// withoutDoors removes what doors.variables added to env, and reports whether
+// the address was still theirs.
+func withoutDoors(env proc.Env) (rest proc.Env, local bool) {
+	token, ours := strings.CutPrefix(env.Get(keyVariable), tokenPrefix)
+	if !ours {
+		return env, false
+	}
+	env = env.Without(keyVariable)
+	if env.Get(tlsVariable) == "false" {
+		env = env.Without(tlsVariable)
+	}
+	if env.Get(namespaceVariable) == embedded.Namespace {
+		env = env.Without(namespaceVariable)
+	}
+	port, _, _ := strings.Cut(token, "-")
+	if env.Get(addressVariable) != net.JoinHostPort(loopback.String(), port) {
+		return env, false
+	}
+	return env.Without(addressVariable), true
+}
+
+func (d doors) profile() envconfig.ClientConfigProfile {
+	return envconfig.ClientConfigProfile{
+		Address:   d.Frontend.String(),
+		Namespace: embedded.Namespace,
+		APIKey:    d.Token,
+		TLS:       &envconfig.ClientConfigTLS{Disabled: true},
+	}
+}
+
+func (d doors) site() webui.Site {
+	return webui.Site{Address: d.UI, Namespace: embedded.Namespace, Token: d.Token}
+}
+
+var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+// layout is every address that an embedded server and its Web UI listen on.
+type layout struct {
+	doors
+	history, matching, innerUI netip.AddrPort
+}
+
+// newLayout finds free ports, and keeps those of the last doors where it can.
+// Doors that have moved get a new token, since whoever has their old port may
+// have been sent the old one.
+func newLayout(ctx context.Context, last doors) (layout, error) {
+	l := layout{doors: last}
+	for _, address := range []*netip.AddrPort{&l.Frontend, &l.UI, &l.history, &l.matching, &l.innerUI} {
+		listener, err := listen(ctx, address.Port())
+		if err != nil {
+			listener, err = listen(ctx, 0)
+		}
+		if err != nil {
+			return layout{}, fmt.Errorf("find a free loopback port: %w", err)
+		}
+		defer func() { _ = listener.Close() }() // held to the end, so that all differ
+		*address = netip.MustParseAddrPort(listener.Addr().String())
+	}
+	if l.doors != last || l.Token == "" {
+		l.Token = fmt.Sprintf("%s%d-%s", tokenPrefix, l.Frontend.Port(), rand.Text())
+	}
+	return l, nil
+}
+
+func listen(ctx context.Context, port uint16) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp4", netip.AddrPortFrom(loopback, port).String())
+}

@@ -1,0 +1,131 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/belay/belay/internal/proc"
+)
+
+// launch starts the background process and waits until it is ready or dead.
+func (k keeper) launch(ctx context.Context) (running *presence, err error) {
+	exited, err := k.spawn()
+	if err != nil {
+		return nil, fmt.Errorf("start the service: %w", err)
+	}
+	err = poll(ctx, startTimeout, func() (bool, error) {
+		if running, err = k.dir.running(); running != nil || err != nil {
+			return err == nil && running.Ready, err
+		}
+		select {
+		case state := <-exited:
+			return false, errors.New(k.lastWords(state))
+		default:
+			return false, nil
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the service did not start: %w (log: %s)", err, k.dir.path(logFile))
+	}
+	return running, nil
+}
+
+// spawn starts a process that shares nothing with this one: no terminal, no
+// working directory, no open file and no key.
+func (k keeper) spawn() (exited <-chan *os.ProcessState, err error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	output, err := k.freshOutput()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = output.Close() }()
+
+	cmd := &exec.Cmd{
+		Path:        executable,
+		Args:        []string{executable, "serve", "--background"},
+		Dir:         string(k.dir),
+		Env:         serviceEnv(k.Env).With(targetVariable + "=" + k.want.encode()),
+		Stdout:      output,
+		Stderr:      output,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	withholdInheritedFiles()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	state := make(chan *os.ProcessState, 1)
+	go func() {
+		_ = cmd.Wait()
+		state <- cmd.ProcessState
+	}()
+	return state, nil
+}
+
+// freshOutput keeps what the last process printed, which may be why it crashed.
+func (k keeper) freshOutput() (*os.File, error) {
+	path := k.dir.path(outputFile)
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if err := os.Rename(path, path+".1"); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}
+
+// lastWords says why the background process ended.
+func (k keeper) lastWords(state *os.ProcessState) string {
+	const limit = 1000
+	output, _ := os.ReadFile(k.dir.path(outputFile))
+	words := strings.TrimSpace(strings.ToValidUTF8(string(output[:min(len(output), limit)]), ""))
+	if words == "" {
+		return state.String()
+	}
+	return strings.TrimPrefix(words, "belay: ")
+}
+
+// withholdInheritedFiles keeps descriptors that this process was given beyond
+// the standard three from its children. A shell or a test harness that waits
+// for such a pipe to close would otherwise wait for the service.
+func withholdInheritedFiles() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}
+
+// serviceEnv is what the service needs to find its home and the network. Tasks
+// bring their own environment, with their keys.
+func serviceEnv(env proc.Env) proc.Env {
+	paths := []string{
+		"BELAY_HOME", "HOME", "TMPDIR", "SSL_CERT_FILE",
+		"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME",
+	}
+	others := []string{
+		"PATH", "USER", "LOGNAME", "LANG", "TZ", "SSL_CERT_DIR",
+		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	}
+	var kept proc.Env
+	for _, pair := range env {
+		switch name, value, _ := strings.Cut(pair, "="); {
+		case strings.HasPrefix(name, "XDG_") && !strings.HasPrefix(value, "/"):
+			// A relative XDG folder is ignored, and must not become a valid one.
+		case slices.Contains(paths, name):
+			kept = append(kept, name+"="+absolute(value))
+		case slices.Contains(others, name), strings.HasPrefix(name, "BELAY_LIMITS_"):
+			kept = append(kept, pair)
+		}
+	}
+	return kept
+}

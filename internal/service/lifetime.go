@@ -1,0 +1,89 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+	"go.uber.org/zap"
+)
+
+const (
+	defaultIdleTimeout = 30 * time.Minute
+	idleChecks         = 30 // in one idle timeout
+	folderInterval     = 2 * time.Second
+)
+
+// live blocks for as long as the service has a reason to, and says what ended it.
+func (s *server) live(ctx context.Context) (reason string) {
+	timeout := cmp.Or(s.IdleTimeout, defaultIdleTimeout)
+	var idleTicks <-chan time.Time
+	if s.Background {
+		idleTicks = time.Tick(timeout / idleChecks)
+	}
+	folderTicks := time.Tick(folderInterval)
+	// Wall-clock times, since they are compared with a file's and the server's.
+	lastUsed := time.Now().Round(0)
+	for {
+		select {
+		case <-ctx.Done():
+			return "asked to"
+		case <-folderTicks:
+			if s.beacon.lost() {
+				return "its state folder was deleted"
+			}
+		case <-idleTicks:
+			now := time.Now().Round(0)
+			if s.usedSince(ctx, lastUsed) {
+				lastUsed = now
+			} else if now.Sub(lastUsed) >= timeout && s.closeUp(ctx, lastUsed) {
+				return fmt.Sprintf("idle for %s", timeout)
+			}
+		}
+	}
+}
+
+func (s *server) usedSince(ctx context.Context, t time.Time) bool {
+	release, alone := s.barClients()
+	if !alone {
+		return true
+	}
+	release()
+	return s.visitedSince(t) || s.workedSince(ctx, t)
+}
+
+// closeUp takes a last look with clients barred, so that a command either
+// keeps this service or sees that it is leaving.
+func (s *server) closeUp(ctx context.Context, lastUsed time.Time) bool {
+	release, alone := s.barClients()
+	if !alone {
+		return false
+	}
+	defer release()
+	return !s.visitedSince(lastUsed) && !s.workedSince(ctx, lastUsed) && s.beacon.announce(false) == nil
+}
+
+// barClients keeps new clients waiting. It fails while one is connected.
+func (s *server) barClients() (release func(), alone bool) {
+	lock := flock.New(s.dir.path(clientsLock))
+	alone, _ = lock.TryLock()
+	return func() { _ = lock.Close() }, alone
+}
+
+func (s *server) visitedSince(t time.Time) bool {
+	info, err := os.Stat(s.dir.path(clientsLock))
+	return err == nil && info.ModTime().After(t)
+}
+
+// workedSince assumes work when the server cannot say.
+func (s *server) workedSince(ctx context.Context, t time.Time) bool {
+	worked, err := s.conn.matches(ctx, fmt.Sprintf("(%s) OR (%s AND CloseTime > '%s')",
+		s.conn.workingQuery(), ownQuery, t.UTC().Format(time.RFC3339Nano)))
+	if err != nil && ctx.Err() == nil {
+		s.log.Warn("cannot tell whether tasks are running", zap.Error(err))
+	}
+	return worked || err != nil
+}

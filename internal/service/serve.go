@@ -1,0 +1,227 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/belay/belay/internal/service/embedded"
+	"github.com/belay/belay/internal/service/webui"
+)
+
+// ServeOptions says how a service runs.
+type ServeOptions struct {
+	// Background marks the process that Connect starts. It exits when it is
+	// idle, and other commands may replace it.
+	Background bool
+	// IdleTimeout is how long a background service outlives its last work and
+	// its last client. Zero means 30 minutes.
+	IdleTimeout time.Duration
+	// WorkerOnly refuses to run without an outside server.
+	WorkerOnly bool
+	// Start starts the Temporal workers. Its stop is called while the server
+	// still answers.
+	Start func(conn *Conn, log *zap.Logger) (stop func(), err error)
+	// Ready, if set, is called once the service takes work.
+	Ready func(Info)
+	// Stderr, if set, shows a foreground service's own log.
+	Stderr io.Writer
+}
+
+// Info describes a service that is ready.
+type Info struct {
+	Address, Namespace string
+	Embedded           bool
+	SearchAttributes   bool
+	UI                 string // the link to the Web UI, a credential; empty for an outside server
+	Log                string // the log file
+}
+
+// Serve runs the home's service until ctx ends, Stop is called, its state
+// folder is deleted or, in the background, it is idle; none of these is an
+// error. In the foreground it takes over from a background service.
+func Serve(ctx context.Context, o Options, so ServeOptions) error {
+	k, err := newKeeper(o)
+	if err != nil {
+		return err
+	}
+	if so.WorkerOnly && k.want.embedded() {
+		return configErrorf("a worker alone needs an outside Temporal; set temporal.address or %s, or run `belay serve`", addressVariable)
+	}
+	ctx, cancel := signal.NotifyContext(ctx, syscall.SIGTERM)
+	defer cancel()
+
+	s := &server{keeper: k, ServeOptions: so, beacon: beacon{dir: k.dir}}
+	defer s.cleanup.run()
+	s.openLog()
+	if err := s.start(ctx); err != nil {
+		s.log.file.Error("the service did not start", zap.Error(err))
+		return err
+	}
+	s.log.Info("service ready", zap.Int("pid", os.Getpid()), zap.String("version", o.Version), zap.String("on", k.want.place()))
+	if so.Ready != nil {
+		so.Ready(s.info())
+	}
+	s.log.Info("service stopping", zap.String("reason", s.live(ctx)))
+	return nil
+}
+
+// server is a running service.
+type server struct {
+	keeper
+	ServeOptions
+	log     logs
+	beacon  beacon
+	conn    Conn
+	cleanup cleanup
+}
+
+func (s *server) start(ctx context.Context) error {
+	// The command that launches a background service holds the turn for it.
+	if !s.Background {
+		release, err := s.dir.takeTurn(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+		if err := s.takeOver(ctx); err != nil {
+			return err
+		}
+	}
+	for _, step := range []func(context.Context) error{s.moveIn, s.startTemporal, s.startWorkers} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	s.cleanup.add(func() { _ = s.beacon.announce(false) })
+	return s.beacon.announce(true)
+}
+
+func (s *server) takeOver(ctx context.Context) error {
+	running, err := s.settled(ctx)
+	if running == nil || err != nil {
+		return err
+	}
+	if !s.want.embedded() {
+		var probe Conn
+		defer probe.Close()
+		if err := probe.dialOutside(ctx, s.want, s.log.sdk()); err != nil {
+			return err
+		}
+	}
+	return s.retire(ctx, running)
+}
+
+// moveIn makes this process the home's service, though not yet a ready one.
+func (s *server) moveIn(ctx context.Context) error {
+	release, err := s.dir.own(ctx)
+	if err != nil {
+		return err
+	}
+	s.cleanup.add(release)
+	home, err := s.dir.loadHome()
+	if err != nil {
+		return err
+	}
+	s.beacon.presence = presence{
+		PID:        os.Getpid(),
+		Background: s.Background,
+		Build:      thisBuild(s.Version),
+		Place:      s.want.place(),
+		Digest:     s.want.digest(),
+		Embedded:   s.want.embedded(),
+		Home:       home,
+	}
+	s.conn.describe(&s.beacon.presence)
+	s.cleanup.add(s.beacon.withdraw)
+	return s.beacon.announce(false)
+}
+
+func (s *server) startTemporal(ctx context.Context) error {
+	if !s.want.embedded() {
+		if err := s.dir.saveHome(s.beacon.Home); err != nil {
+			return err
+		}
+		s.cleanup.add(s.conn.Close)
+		return s.conn.dialOutside(ctx, s.want, s.log.sdk())
+	}
+	l, err := newLayout(ctx, s.beacon.Home.Doors)
+	if err != nil {
+		return err
+	}
+	s.beacon.Home.Doors = l.doors
+	if err := s.dir.saveHome(s.beacon.Home); err != nil {
+		return err
+	}
+	if err := s.embed(ctx, l); err != nil {
+		return err
+	}
+	s.cleanup.add(s.conn.Close)
+	return s.conn.dialEmbedded(ctx, l.doors, s.log.sdk())
+}
+
+func (s *server) embed(ctx context.Context, l layout) error {
+	stopTemporal, err := embedded.Start(ctx, embedded.Config{
+		Database: s.dir.path(databaseFile),
+		Keywords: searchAttributes(),
+		Token:    l.Token,
+		Frontend: l.Frontend,
+		History:  l.history,
+		Matching: l.matching,
+		Log:      s.log.temporal(),
+	})
+	if err != nil {
+		return err
+	}
+	s.cleanup.add(func() {
+		if err := stopTemporal(); err != nil {
+			s.log.Warn("Temporal did not stop cleanly", zap.Error(err))
+		}
+	})
+	stopUI, err := webui.Start(ctx, webui.Config{Site: l.site(), Frontend: l.Frontend, Inner: l.innerUI, Log: s.log.file.Named("ui")})
+	if err != nil {
+		return err
+	}
+	s.cleanup.add(stopUI)
+	return nil
+}
+
+func (s *server) startWorkers(ctx context.Context) error {
+	err := s.conn.registerAttributes(ctx)
+	if err != nil {
+		s.log.Warn("working without search attributes; an operator can register them as Keyword",
+			zap.Strings("names", searchAttributes()), zap.Error(err))
+	}
+	s.beacon.Attributes = err == nil
+	s.conn.describe(&s.beacon.presence)
+
+	if err := s.conn.reclaim(ctx); err != nil {
+		s.log.Warn("some interrupted work resumes only after its timeout", zap.Error(err))
+	}
+	stop, err := s.Start(&s.conn, s.log.Logger)
+	if err != nil {
+		return fmt.Errorf("start the workers: %w", err)
+	}
+	s.cleanup.add(stop)
+	return nil
+}
+
+func (s *server) info() Info {
+	info := Info{
+		Address:          s.want.Address,
+		Namespace:        s.conn.Namespace,
+		Embedded:         s.conn.Embedded,
+		SearchAttributes: s.conn.SearchAttributes,
+		Log:              s.dir.path(logFile),
+	}
+	if info.Embedded {
+		info.Address, info.UI = s.conn.doors.Frontend.String(), s.conn.doors.site().Link("")
+	}
+	return info
+}

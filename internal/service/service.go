@@ -1,0 +1,107 @@
+// Package service keeps one process per home that runs Belay's workers, with
+// an embedded Temporal and its Web UI unless an outside server is configured.
+// Commands reach it through Connect, which starts it on demand.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/belay/belay/internal/proc"
+)
+
+// Options says which home's service is meant and which Temporal it uses.
+type Options struct {
+	// State is the home's state folder.
+	State string
+	// Address and Namespace name an outside server. Where they are empty,
+	// Temporal's own environment configuration in Env decides, and without an
+	// address there either the server is embedded.
+	Address, Namespace string
+	Env                proc.Env
+	// Version is this binary's. It decides which of two releases is newer.
+	Version string
+}
+
+// ConfigError reports settings that cannot work. Nothing was started.
+type ConfigError struct{ Err error }
+
+func (e *ConfigError) Error() string { return e.Err.Error() }
+func (e *ConfigError) Unwrap() error { return e.Err }
+
+func configErrorf(format string, args ...any) error {
+	return &ConfigError{fmt.Errorf(format, args...)}
+}
+
+// Stop ends the home's service, in the background or foreground, and returns
+// once it is gone. Unfinished tasks go on when a service next starts.
+func Stop(ctx context.Context, o Options) (wasRunning bool, err error) {
+	dir, err := folderOf(o.State)
+	if err != nil {
+		return false, err
+	}
+	if _, err := os.Stat(string(dir)); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	release, err := dir.takeTurn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+
+	running, err := dir.running()
+	if err != nil {
+		return false, err
+	}
+	if running == nil {
+		return false, dir.forgetCrash()
+	}
+	return true, dir.terminate(ctx, running.PID)
+}
+
+// UI returns the link to a workflow in the Web UI, or to the list of them for
+// an empty id, and starts the service if need be. The link is a credential.
+func UI(ctx context.Context, o Options, workflowID string) (url string, err error) {
+	want, err := resolveTarget(o)
+	if err != nil {
+		return "", err
+	}
+	if !want.embedded() {
+		return "", configErrorf("tasks run on %s; open that server's own Web UI", want.place())
+	}
+	doors, err := openDoors(ctx, o)
+	if err != nil {
+		return "", err
+	}
+	return doors.site().Link(workflowID), nil
+}
+
+// Variables returns the KEY=value pairs with which the Temporal CLI reaches
+// the service, and starts it if need be. For an outside server they hold no
+// credentials: those are in the user's own Temporal configuration already.
+func Variables(ctx context.Context, o Options) ([]string, error) {
+	want, err := resolveTarget(o)
+	if err != nil {
+		return nil, err
+	}
+	if !want.embedded() {
+		return []string{addressVariable + "=" + want.Address, namespaceVariable + "=" + want.Namespace}, nil
+	}
+	doors, err := openDoors(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	return doors.variables(), nil
+}
+
+func openDoors(ctx context.Context, o Options) (doors, error) {
+	conn, err := Connect(ctx, o)
+	if err != nil {
+		return doors{}, err
+	}
+	defer conn.Close()
+	return conn.doors, nil
+}

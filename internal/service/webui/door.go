@@ -1,0 +1,110 @@
+package webui
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+const (
+	keyParameter = "key"
+	cookieLife   = 365 * 24 * time.Hour
+)
+
+// Link returns the address of a workflow's page, or of the list for an empty
+// id. Opening it admits the browser to the whole site.
+func (s Site) Link(workflowID string) string {
+	path := "/namespaces/" + url.PathEscape(s.Namespace) + "/workflows"
+	if workflowID != "" {
+		path += "/" + url.PathEscape(workflowID)
+	}
+	return "http://" + s.Address.String() + path + "?" + keyParameter + "=" + s.key()
+}
+
+// key is what browsers hold in place of the token.
+func (s Site) key() string {
+	mac := hmac.New(sha256.New, []byte(s.Token))
+	mac.Write([]byte("web ui"))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// door passes the owner's requests to the UI's server and refuses all others.
+type door struct {
+	site  Site
+	inner http.Handler
+}
+
+func newDoor(c Config) door {
+	return door{site: c.Site, inner: &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(&url.URL{Scheme: "http", Host: c.Inner.String()})
+			r.Out.Host = r.In.Host
+			r.Out.Header.Set("Authorization", "Bearer "+c.Token)
+		},
+		ErrorLog: zap.NewStdLog(c.Log),
+	}}
+}
+
+func (d door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case !d.isOwnHost(r.Host):
+		http.Error(w, "This page is served only as "+d.site.Address.String()+".", http.StatusForbidden)
+	case !isOwnOrigin(r):
+		http.Error(w, "Requests from other pages are refused.", http.StatusForbidden)
+	case r.Method == http.MethodGet && d.fits(r.URL.Query().Get(keyParameter)):
+		d.admit(w, r)
+	case d.isAdmitted(r):
+		d.inner.ServeHTTP(w, r)
+	default:
+		http.Error(w, "Run `belay ui` and open the link that it gives.", http.StatusUnauthorized)
+	}
+}
+
+// isOwnHost refuses a foreign name that was made to resolve to loopback.
+func (d door) isOwnHost(host string) bool {
+	return host == d.site.Address.String() || host == fmt.Sprintf("localhost:%d", d.site.Address.Port())
+}
+
+func isOwnOrigin(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	return origin == "" || origin == "http://"+r.Host
+}
+
+// admit moves the key from the address bar into a cookie.
+func (d door) admit(w http.ResponseWriter, r *http.Request) {
+	http.SetCookie(w, &http.Cookie{
+		Name:     d.cookieName(),
+		Value:    d.site.key(),
+		Path:     "/",
+		MaxAge:   int(cookieLife.Seconds()),
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+	})
+	query := r.URL.Query()
+	query.Del(keyParameter)
+	page := url.URL{Scheme: "http", Host: r.Host, Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: query.Encode()}
+	w.Header().Set("Location", page.String())
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+func (d door) isAdmitted(r *http.Request) bool {
+	cookie, err := r.Cookie(d.cookieName())
+	return err == nil && d.fits(cookie.Value)
+}
+
+func (d door) fits(key string) bool {
+	return hmac.Equal([]byte(key), []byte(d.site.key()))
+}
+
+// cookieName holds the port because browsers share cookies between ports, and
+// two homes must not sign each other out.
+func (d door) cookieName() string {
+	return fmt.Sprintf("belay_%d", d.site.Address.Port())
+}
