@@ -62,6 +62,7 @@ func persist(ctx context.Context, a Agent, req Request, accept func(json.RawMess
 		if progress.made() {
 			faults.forgive()
 		}
+		fault = fault.redacted(req.Env)
 		wait, end := faults.meet(report(req.Monitor, fault))
 		if end != nil {
 			return nil, end

@@ -95,6 +95,15 @@ func TestFaultsAndTheirCost(t *testing.T) {
 	}
 }
 
+func TestAFaultDoesNotQuoteAKey(t *testing.T) {
+	a, scene := shell(t, `echo "bad key $MODEL_KEY"; exit 1`)
+	scene.Env = scene.Env.With("MODEL_KEY=" + agenttest.Key)
+	_, err := scene.Play(t.Context(), a)
+	if fault := agenttest.WantFault(t, err, agent.Crashed); !strings.HasSuffix(fault.Detail, "bad key $MODEL_KEY") {
+		t.Errorf("the fault says %q", fault.Detail)
+	}
+}
+
 func TestTheTokenBudgetBoundsAnUnpricedProgram(t *testing.T) {
 	a, scene := shell(t, "exit 1")
 	scene.Seen.Budget.Tokens = 10

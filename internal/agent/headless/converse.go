@@ -58,6 +58,7 @@ func (s *Session) prepare(req agent.Request) error {
 		return agent.ErrStepLimit
 	}
 	_, err := s.Listen(req.Monitor)
+	s.told = len(s.Guidance)
 	return err
 }
 

@@ -27,6 +27,8 @@ type Session struct {
 	Heard    int      `json:"heard,omitempty"`
 
 	path string
+	// told is how much of Guidance the running program was started with.
+	told int
 }
 
 // OpenSession loads the run's session, or begins one.
@@ -73,7 +75,7 @@ func (s *Session) Listen(m agent.Monitor) (bool, error) {
 // Called notes that the model has begun a reply in the conversation id, which
 // from now on is worth resuming.
 func (s *Session) Called(id string) error {
-	s.ID, s.Heard = id, len(s.Guidance)
+	s.ID, s.Heard = id, s.told
 	s.Calls++
 	return s.save()
 }

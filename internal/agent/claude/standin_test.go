@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,12 +17,12 @@ import (
 )
 
 // standIn replaces the CLI with a script that prints events and notes how it
-// was called, since a login cannot be had from a scripted model.
+// was called, for what a scripted model cannot bring about: a login, or a race.
 func standIn(t *testing.T, events ...string) (agent.Agent, *agenttest.Scene) {
 	t.Helper()
 	scene := agenttest.NewScene(t, agenttest.Env(t))
 	write(t, filepath.Join(scene.Dir, "events"), strings.Join(events, "\n"))
-	a, err := claude.New(agent.Definition{Command: []string{"sh", "-c", `{ env; echo "$@"; } > called; cat events`, "claude"}}, scene.Env)
+	a, err := claude.New(agent.Definition{Command: []string{"sh", "-c", `{ env; echo "$@"; cat; } > called; cat events`, "claude"}}, scene.Env)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,3 +92,26 @@ func TestAnEnclosingSessionIsHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestGuidanceSurvivesAReplyThatWasOnItsWay(t *testing.T) {
+	a, scene := standIn(t, `{"type":"system","subtype":"init"}`,
+		`{"type":"assistant","session_id":"s","message":{"id":"1","content":[{"type":"tool_use","id":"t","name":"Bash"}]}}`,
+		`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t"}]}}`,
+		`{"type":"assistant","session_id":"s","message":{"id":"2"}}`, success)
+	scene.Monitor = &interjector{Monitor: scene.Seen, message: "Round to whole cents."}
+	if _, err := scene.Play(t.Context(), a); err != nil {
+		t.Fatal(err)
+	}
+	if last := called(t, scene); !strings.Contains(last, "--resume=s") || !strings.Contains(last, "Round to whole cents.") {
+		t.Errorf("the last start was:\n%s", last)
+	}
+}
+
+// interjector gives guidance at the agent's first step.
+type interjector struct {
+	*agenttest.Monitor
+	message string
+	once    sync.Once
+}
+
+func (i *interjector) Step(agent.Step) { i.once.Do(func() { i.Tell(i.message) }) }
