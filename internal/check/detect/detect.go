@@ -4,7 +4,6 @@ package detect
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -92,37 +91,4 @@ func quote(word string) string {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-var makeRule = regexp.MustCompile(`(?m)^([^\s:=#][^:=#\n]*)::?(?:$|[^:=\n][^=\n]*$|[^:=\n][^=\n]*[;#])`)
-
-func (r *repo) makeTarget() []project {
-	var targets []string
-	for _, m := range makeRule.FindAllStringSubmatch(r.read(r.first(".", "GNUmakefile", "makefile", "Makefile")), -1) {
-		targets = append(targets, strings.Fields(m[1])...)
-	}
-	for _, target := range []string{"test", "check"} {
-		if !slices.Contains(targets, target) {
-			continue
-		}
-		run := "make " + target
-		// Beside a file or folder of its name, a target that is not phony does nothing.
-		if r.has(target) || len(r.below(target)) > 0 {
-			run = "make -B " + target
-		}
-		return []project{{kind: "make", dir: ".", tool: "make", run: run}}
-	}
-	return nil
-}
-
-func (r *repo) rustCrates() []project {
-	var projects []project
-	for _, dir := range outermost(r.homes("Cargo.toml")) {
-		run := "cargo test --no-fail-fast"
-		if manifest := r.read(path.Join(dir, "Cargo.toml")); strings.Contains(manifest, "[workspace") && !strings.Contains(manifest, "default-members") {
-			run += " --workspace"
-		}
-		projects = append(projects, project{kind: "rust", dir: dir, tool: "cargo", run: run})
-	}
-	return projects
 }

@@ -53,16 +53,10 @@ var (
 
 // nodePackages checks each package that has tests and lies in no other that has.
 func (r *repo) nodePackages() []project {
+	tested := slices.DeleteFunc(r.homes("package.json"), func(dir string) bool { return r.nodePackage(dir).run == "" })
 	var projects []project
-	found := map[string]project{}
-	var dirs []string
-	for _, dir := range r.homes("package.json") {
-		if p := r.nodePackage(dir); p.run != "" {
-			found[dir], dirs = p, append(dirs, dir)
-		}
-	}
-	for _, dir := range outermost(dirs) {
-		projects = append(projects, found[dir])
+	for _, dir := range outermost(tested) {
+		projects = append(projects, r.nodePackage(dir))
 	}
 	return projects
 }

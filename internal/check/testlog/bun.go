@@ -15,6 +15,8 @@ var (
 	bunRan     = regexp.MustCompile(`^Ran \d+ tests? across `)
 )
 
+const bunRule = "-------------------------------"
+
 // bun reads bun test, which prints an error before the name of its test.
 type bun struct {
 	sheet
@@ -44,8 +46,10 @@ func (b *bun) read(line string) {
 		b.strays++
 		b.open = &excerpt{}
 		b.broke(b.file+" failed outside its tests", "", b.open)
-	case strings.HasPrefix(line, "-----") && b.open != nil && b.open.size() > 0:
-		b.open = &excerpt{}
+	case line == bunRule:
+		if b.open == nil || b.open.size() > 0 { // the rule that closes such an error
+			b.open = &excerpt{}
+		}
 	case bunRecap.MatchString(line):
 		b.recap, b.open = true, nil
 	case bunTotal.MatchString(line):

@@ -7,7 +7,7 @@ import (
 )
 
 var (
-	cargoNotation = notation{"::", "::"}
+	cargoNotation = notation{afterScope: "::", between: "::"}
 	cargoStatuses = map[string]Status{"ok": Passed, "FAILED": Failed, "ignored": Skipped}
 
 	cargoTarget  = regexp.MustCompile(`^ +(?:Running .*/([\w-]+)-[0-9a-f]{16}\)?|Doc-tests (\S+))$`)
@@ -62,12 +62,12 @@ func (c *cargo) readTest(line string) {
 		c.record(m[1], cargoStatuses[m[2]])
 		return
 	}
-	// --show-output heads the output of passing tests in the same way.
 	if m := cargoHeading.FindStringSubmatch(line); m != nil {
-		c.open = cmp.Or(c.recall(m[1]), &entry{}).text
-		if c.open == nil {
-			c.open = c.record(m[1], Failed).text
+		e := c.recall(m[1]) // which has passed, under --show-output
+		if e == nil {
+			e = c.record(m[1], Failed)
 		}
+		c.open = e.text
 		return
 	}
 	if line == "failures:" || line == "stack backtrace:" {

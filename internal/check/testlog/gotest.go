@@ -10,13 +10,14 @@ import (
 )
 
 var (
-	goNotation = notation{".", "/"}
+	goNotation = notation{afterScope: ".", between: "/"}
 	goStatuses = map[string]Status{"PASS": Passed, "FAIL": Failed, "SKIP": Skipped}
 
-	goSwitch  = regexp.MustCompile(`^=== (RUN|CONT|NAME|PAUSE) *(\S*)$`)
-	goVerdict = regexp.MustCompile(`^(.*?)--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`)
-	goPackage = regexp.MustCompile(`^(ok  |FAIL)\t(\S+)(?: \[(build|setup) failed\])?`)
-	goCrash   = regexp.MustCompile(`^(panic: |fatal error: )`)
+	goSwitch   = regexp.MustCompile(`^=== (RUN|CONT|NAME|PAUSE) *(\S*)$`)
+	goVerdict  = regexp.MustCompile(`^(.*?)--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`)
+	goPackage  = regexp.MustCompile(`^(ok  |FAIL)\t(\S+)(?: \[(build|setup) failed\])?`)
+	goCompiler = regexp.MustCompile(`^# \S+( \[\S+\])?$`)
+	goCrash    = regexp.MustCompile(`^(panic: |fatal error: )`)
 )
 
 // goTest reads go test, with or without -v. A package's name comes after its
@@ -50,9 +51,9 @@ func (g *goTest) read(line string) {
 	case line == "PASS" || line == "FAIL":
 		g.closing, g.open = line, nil
 	case goCrash.MatchString(line) && g.crash == nil:
-		g.crash = &excerpt{}
+		g.closing, g.crash = "", &excerpt{}
 		g.open = g.crash
-	case strings.HasPrefix(line, "# ") && g.started == nil && len(g.tests) == 0:
+	case goCompiler.MatchString(line) && g.started == nil && len(g.tests) == 0:
 		g.compiler = cmp.Or(g.compiler, &excerpt{})
 		g.open = g.compiler
 	}
@@ -66,7 +67,7 @@ func (g *goTest) switchTo(name string, starts bool) {
 	if starts && len(g.started) < maxTests {
 		g.started[shorten(name)] = &excerpt{}
 	}
-	g.closing, g.open = "", g.started[shorten(name)]
+	g.closing, g.crash, g.open = "", nil, g.started[shorten(name)]
 }
 
 // reports tells a verdict, which follows prefix on its line, from one that a
@@ -96,10 +97,12 @@ func (g *goTest) endPackage(name string, failed, unbuilt bool) {
 	switch {
 	case unbuilt:
 		g.broke(name+" does not build", name, g.compiler)
-	case failed && g.closing != "FAIL":
-		g.broke(name+" crashed"+g.during(), name, cmp.Or(g.crash, g.open, g.output.ending()))
-	case failed && !slices.ContainsFunc(g.tests, func(e *entry) bool { return e.Status == Failed }):
-		g.broke(name+" failed outside its tests", name, g.output.ending())
+	case failed && len(g.started) > 0:
+		g.broke(name+" crashed"+g.during(), name, cmp.Or(g.crash, g.open))
+	case failed && g.closing == "":
+		g.broke(name+" crashed", name, g.crash)
+	case failed && (g.closing == "PASS" || !slices.ContainsFunc(g.tests, (*entry).failed)):
+		g.broke(name+" failed outside its tests", name, nil)
 	}
 	*g = goTest{sheet: sheet{ledger: g.ledger}, compiler: g.compiler}
 }
@@ -134,7 +137,7 @@ func (g *goTest) end() {
 	g.file("")
 	switch {
 	case g.running():
-		g.broke("go test ended"+g.during(), "", g.output.ending())
+		g.broke("go test ended"+g.during(), "", nil)
 	case len(g.tests) > 0 && g.closing == "":
 		g.doubt = "go test did not finish"
 	}

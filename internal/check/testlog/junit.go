@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-var junitNotation = notation{".", "."}
+var junitNotation = notation{afterScope: ".", between: "."}
 
 type junitCase struct {
 	Name     string         `xml:"name,attr"`

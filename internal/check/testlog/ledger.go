@@ -20,9 +20,13 @@ const (
 )
 
 // notation is how a runner joins a scope and a path into a name.
-type notation struct{ afterScope, between string }
+type notation struct {
+	afterScope, between string
+	// parameters is set where a bracketed last part follows the name directly.
+	parameters bool
+}
 
-var arrows = notation{" > ", " > "}
+var arrows = notation{afterScope: " > ", between: " > "}
 
 // entry is a test whose output may still be coming.
 type entry struct {
@@ -33,18 +37,25 @@ type entry struct {
 	hidden bool
 }
 
+func (e *entry) failed() bool { return e.Status == Failed }
+
 func (e *entry) name() string {
-	name := strings.Join(e.Path, e.notation.between)
+	path, parameters := e.Path, ""
+	if last := len(path) - 1; e.notation.parameters && strings.IndexAny(path[last], "[(") == 0 {
+		path, parameters = path[:last], path[last]
+	}
+	name := strings.Join(path, e.notation.between) + parameters
 	if e.Scope != "" {
 		name = e.Scope + e.notation.afterScope + name
 	}
-	// pytest's parameters follow the name directly.
-	return strings.Replace(name, "::[", "[", 1)
+	return name
 }
 
 type pendingBreakage struct {
 	what, scope string
 	text        *excerpt
+	// incidental is set when text is merely the last output, and points nowhere.
+	incidental bool
 }
 
 // ledger gathers what all dialects find in one output.
@@ -59,16 +70,17 @@ type ledger struct {
 
 func (l *ledger) full() bool { return len(l.entries) >= maxTests }
 
-// broke records a breakage. Its text may grow until the report is made.
+// broke records a breakage. Its text may grow until the report is made; with
+// none, the last output so far stands in.
 func (l *ledger) broke(what, scope string, text *excerpt) {
 	if len(l.breakages) < maxBreakages {
-		l.breakages = append(l.breakages, pendingBreakage{what, scope, text})
+		l.breakages = append(l.breakages, pendingBreakage{what, scope, cmp.Or(text, l.output.ending()), text == nil})
 	}
 }
 
 // unfinished records that a runner ended without its closing summary.
 func (l *ledger) unfinished(runner string) {
-	l.broke(runner+" ended before it finished its tests", "", l.output.ending())
+	l.broke(runner+" ended before it finished its tests", "", nil)
 }
 
 func (l *ledger) report() Report {
@@ -90,8 +102,11 @@ func (l *ledger) report() Report {
 		r.Tests = append(r.Tests, t)
 	}
 	for _, b := range l.breakages {
-		output := b.text.String()
-		r.Breakages = append(r.Breakages, Breakage{What: b.what, Scope: b.scope, Where: locate(output), Output: output})
+		breakage := Breakage{What: b.what, Scope: b.scope, Output: b.text.String()}
+		if !b.incidental {
+			breakage.Where = locate(breakage.Output)
+		}
+		r.Breakages = append(r.Breakages, breakage)
 	}
 	return r
 }

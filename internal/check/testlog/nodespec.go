@@ -31,7 +31,7 @@ func (*nodeSpec) running() bool { return false }
 
 func (n *nodeSpec) read(line string) {
 	if m := specTotal.FindStringSubmatch(line); m != nil {
-		failed := slices.DeleteFunc(slices.Clone(n.tests), func(e *entry) bool { return e.Status != Failed })
+		failed := slices.DeleteFunc(slices.Clone(n.tests), func(e *entry) bool { return !e.failed() })
 		*n = nodeSpec{sheet: n.settle(Counts{Failed: number(m[1])}), awaiting: failed}
 		return
 	}

@@ -8,7 +8,7 @@ import (
 const pytestID = `([^\s:]+)::([^\s\[]+)(\[.*?\])?`
 
 var (
-	pytestNotation = notation{"::", "::"}
+	pytestNotation = notation{afterScope: "::", between: "::", parameters: true}
 	pytestStatuses = map[string]Status{
 		"PASSED": Passed, "XPASS": Passed, "FAILED": Failed, "ERROR": Failed, "SKIPPED": Skipped, "XFAIL": Skipped,
 	}

@@ -51,7 +51,7 @@ func (t *tap) read(line string) {
 		t.end()
 		t.declared = true
 	case strings.HasPrefix(text, "Bail out!"):
-		t.broke("the tests bailed out", "", t.output.ending())
+		t.broke("the tests bailed out", "", nil)
 		t.declared, t.planned = false, 0
 	case text == "---" && t.last != nil && indentOf(line) > t.indent:
 		t.inYAML = true
@@ -118,7 +118,7 @@ func (t *tap) plan(n int) {
 func (t *tap) end() {
 	switch {
 	case t.seen < t.planned:
-		t.broke(fmt.Sprintf("only %d of %d planned tests ran", t.seen, t.planned), "", t.output.ending())
+		t.broke(fmt.Sprintf("only %d of %d planned tests ran", t.seen, t.planned), "", nil)
 	case t.declared:
 		t.unfinished("the runner")
 	}

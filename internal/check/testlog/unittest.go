@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	unittestNotation = notation{".", "."}
+	unittestNotation = notation{afterScope: ".", between: ".", parameters: true}
 	unittestStatuses = map[string]Status{
 		"ok": Passed, "FAIL": Failed, "ERROR": Failed, "unexpected success": Failed,
 		"skipped": Skipped, "expected failure": Skipped,
