@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,11 +87,13 @@ func (k keeper) freshOutput() (*os.File, error) {
 func (k keeper) lastWords(state *os.ProcessState) string {
 	const limit = 1000
 	output, _ := os.ReadFile(k.dir.path(outputFile))
-	words := strings.TrimSpace(strings.ToValidUTF8(string(output[:min(len(output), limit)]), ""))
-	if words == "" {
-		return state.String()
+	words := "\n" + string(output)
+	// A library may have printed much before Belay's own error.
+	if _, own, found := strings.Cut(words, "\nbelay: "); found {
+		words = own
 	}
-	return strings.TrimPrefix(words, "belay: ")
+	words = strings.ToValidUTF8(words[:min(len(words), limit)], "")
+	return cmp.Or(strings.TrimSpace(words), state.String())
 }
 
 // withholdInheritedFiles keeps descriptors that this process was given beyond

@@ -68,9 +68,12 @@ func (c Config) options() ([]temporal.ServerOption, error) {
 	cfg.Global.TLS.Internode = internode
 
 	// Temporal's fourth service, its own worker, would add a second to every
-	// stop. Fixed hosts replace gossip, which waits a minute for a killed peer.
+	// stop, so it is not run, though it must have a host. Fixed hosts replace
+	// gossip, which waits a minute for a killed peer.
 	var names []string
-	hosts := map[primitives.ServiceName]static.Hosts{}
+	hosts := map[primitives.ServiceName]static.Hosts{
+		primitives.WorkerService: static.SingleLocalHost(c.Matching.String()),
+	}
 	for name, address := range map[primitives.ServiceName]netip.AddrPort{
 		primitives.FrontendService: c.Frontend,
 		primitives.HistoryService:  c.History,

@@ -1,0 +1,139 @@
+package service
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+
+	"go.temporal.io/api/serviceerror"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health/grpc_health_v1"
+)
+
+func TestTwoHomesAreClosedToEachOther(t *testing.T) {
+	f := newFixture(t)
+	ours, theirs := f.connect(), anotherHome(t).connect()
+	if ours.Queue == theirs.Queue || ours.Identity == theirs.Identity {
+		t.Errorf("both homes are %s", ours.Identity)
+	}
+	for _, token := range []string{"", theirs.doors.Token} {
+		var conn Conn
+		err := conn.dialEmbedded(t.Context(), doors{Frontend: ours.doors.Frontend, Token: token}, slog.DiscardHandler)
+		conn.Close()
+		if _, denied := errors.AsType[*serviceerror.PermissionDenied](err); !denied {
+			t.Errorf("with token %q: error = %v, want permission denied", token, err)
+		}
+	}
+}
+
+func TestInternalPortsAreClosed(t *testing.T) {
+	f := newFixture(t)
+	k, err := newKeeper(f.Options)
+	must(t, err)
+	l, err := newLayout(t.Context(), doors{})
+	must(t, err)
+	s := &server{keeper: k, log: logs{Logger: zap.NewNop(), file: zap.NewNop()}}
+	defer s.cleanup.run()
+	must(t, s.embed(t.Context(), l))
+
+	ping := func(address string, transport credentials.TransportCredentials) error {
+		conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(transport))
+		must(t, err)
+		defer func() { _ = conn.Close() }()
+		_, err = grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})
+		return err
+	}
+	must(t, ping(l.Frontend.String(), insecure.NewCredentials()))
+	for _, address := range []string{l.history.String(), l.matching.String()} {
+		wantError(t, ping(address, insecure.NewCredentials()), "Unavailable")
+		wantError(t, ping(address, credentials.NewTLS(&tls.Config{InsecureSkipVerify: true})), "Unavailable")
+	}
+	if status, _ := fetch(t, http.DefaultClient, request(t, "http://"+l.innerUI.String()+"/api/v1/namespaces/default/workflows", "")); status != http.StatusForbidden {
+		t.Errorf("the UI's own server answers %d, want 403", status)
+	}
+}
+
+func TestWebUIAdmitsOnlyItsLink(t *testing.T) {
+	f := newFixture(t)
+	run := f.hold(f.connect(), "seen", "waiting")
+	link, err := UI(t.Context(), f.Options, run.GetID())
+	must(t, err)
+	site, _, _ := strings.Cut(link, "/namespaces")
+	api := site + "/api/v1/namespaces/default/workflows/" + url.PathEscape(run.GetID())
+	jar, err := cookiejar.New(nil)
+	must(t, err)
+	browser := &http.Client{Jar: jar}
+
+	foreignHost, foreignPage := request(t, api, ""), request(t, api+"/signal/go", signalBody("wrong"))
+	foreignHost.Host = "example.invalid"
+	foreignPage.Header.Set("Origin", "http://127.0.0.1:1")
+	for _, step := range []struct {
+		name    string
+		request *http.Request
+		status  int
+		body    string
+	}{
+		{"no cookie", request(t, api, ""), http.StatusUnauthorized, "belay ui"},
+		{"wrong key", request(t, link+"0", ""), http.StatusUnauthorized, "belay ui"},
+		{"link", request(t, link, ""), http.StatusOK, "<html"},
+		{"foreign host", foreignHost, http.StatusForbidden, ""},
+		{"foreign page", foreignPage, http.StatusForbidden, ""},
+		{"describe", request(t, api, ""), http.StatusOK, "BelayState"},
+		{"query", request(t, api+"/query/status", "{}"), http.StatusOK, payload("state is waiting")},
+		{"signal", request(t, api+"/signal/go", signalBody("from the UI")), http.StatusOK, ""},
+	} {
+		if status, body := fetch(t, browser, step.request); status != step.status || !strings.Contains(body, step.body) {
+			t.Fatalf("%s: got %d %.300q, want %d with %q", step.name, status, body, step.status, step.body)
+		}
+	}
+	if got := result[string](f, run); got != "from the UI" {
+		t.Errorf("the workflow received %q", got)
+	}
+}
+
+// payload is a string as the UI's API carries it.
+func payload(text string) string {
+	return base64.StdEncoding.EncodeToString([]byte(strconv.Quote(text)))
+}
+
+func signalBody(text string) string {
+	encoding := base64.StdEncoding.EncodeToString([]byte("json/plain"))
+	return fmt.Sprintf(`{"input":{"payloads":[{"metadata":{"encoding":%q},"data":%q}]}}`, encoding, payload(text))
+}
+
+// request is a POST when it has a body.
+func request(t *testing.T, address, body string) *http.Request {
+	t.Helper()
+	method := http.MethodGet
+	if body != "" {
+		method = http.MethodPost
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	r, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+	must(t, err)
+	return r
+}
+
+func fetch(t *testing.T, client *http.Client, r *http.Request) (status int, body string) {
+	t.Helper()
+	response, err := client.Do(r)
+	must(t, err)
+	defer func() { _ = response.Body.Close() }()
+	data, err := io.ReadAll(response.Body)
+	must(t, err)
+	return response.StatusCode, string(data)
+}
