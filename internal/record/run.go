@@ -1,9 +1,15 @@
 package record
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
+
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	acceptedFile = "accepted.json"
+	snapshotFile = "checkpoint.json"
 )
 
 // RunName names one agent run within a task, as in "005-worker".
@@ -14,37 +20,43 @@ type Run struct {
 	Dir string
 }
 
-// Run returns the folder of a run, which it creates if need be.
-func (r Record) Run(name RunName) (Run, error) {
-	run := Run{Dir: filepath.Join(r.Dir, "runs", string(name))}
-	return run, os.MkdirAll(run.Dir, dirMode)
+// Run returns the folder of a run, whether or not it exists yet.
+func (r Record) Run(name RunName) Run {
+	return Run{Dir: filepath.Join(r.Dir, "runs", filepath.Base(string(name)))}
 }
 
 // Write stores a file for the agent or for people to read, and returns its path.
 func (r Run) Write(name string, data []byte) (string, error) {
+	if err := os.MkdirAll(r.Dir, dirMode); err != nil {
+		return "", err
+	}
 	path := filepath.Join(r.Dir, name)
 	return path, writeFile(path, data)
 }
 
-// Result returns the accepted result of a run that has finished, so that a
-// retry does not pay for it again.
-func (r Run) Result() (json.RawMessage, bool) {
+// Result returns the accepted result of a run that has one, so that a retry
+// does not pay for it again.
+func (r Run) Result() ([]byte, bool) {
 	result, err := os.ReadFile(filepath.Join(r.Dir, acceptedFile))
 	return result, err == nil
 }
 
-// SaveResult marks the run as finished.
-func (r Run) SaveResult(result json.RawMessage) error {
+// SaveResult stores the result that Belay accepted.
+func (r Run) SaveResult(result []byte) error {
 	_, err := r.Write(acceptedFile, result)
 	return err
 }
 
-// Clear empties the folder, so that the run starts over.
-func (r Run) Clear() error {
-	if err := os.RemoveAll(r.Dir); err != nil {
-		return err
-	}
-	return os.MkdirAll(r.Dir, dirMode)
+// Snapshot returns the checkpoint of a worker's run that has finished.
+func (r Run) Snapshot() (task.Snapshot, bool) {
+	snapshot, err := readJSON[task.Snapshot](filepath.Join(r.Dir, snapshotFile))
+	return snapshot, err == nil
 }
 
-const acceptedFile = "accepted.json"
+// SaveSnapshot marks a worker's run as finished.
+func (r Run) SaveSnapshot(snapshot task.Snapshot) error {
+	return writeJSON(filepath.Join(r.Dir, snapshotFile), snapshot)
+}
+
+// Clear deletes the folder, so that the run starts over.
+func (r Run) Clear() error { return os.RemoveAll(r.Dir) }

@@ -36,7 +36,7 @@ type Attempt struct {
 	Approach string `json:"approach,omitempty"`
 	// Summary is the producer's own account, and so its view of the cause.
 	Summary string `json:"summary"`
-	// Output identifies what was produced: a git tree, or a document's digest.
+	// Output is a digest of what was produced.
 	Output string `json:"output,omitempty"`
 	// Commit is the worker's checkpoint.
 	Commit     Commit    `json:"commit,omitempty"`
@@ -78,7 +78,7 @@ func Abridge(attempts []Attempt) []Attempt {
 	return short
 }
 
-// Digest identifies a text, for Attempt.Output.
+// Digest identifies a list of texts.
 func Digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:12])
@@ -120,4 +120,17 @@ func vocabulary(s string) []string {
 	w := words(s)
 	slices.Sort(w)
 	return slices.Compact(w)
+}
+
+// Output identifies what a round produced, for Attempt.Output.
+func Output(s Submission, snapshot Snapshot) string {
+	if s.Status != Submitted {
+		// Being blocked counts as an approach even when no file changed.
+		return Digest(s.Approach, s.Evidence, snapshot.Tree)
+	}
+	made := snapshot.Tree
+	if made == "" {
+		made = s.Body
+	}
+	return Digest(append(s.Lines(), made)...)
 }

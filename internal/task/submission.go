@@ -74,3 +74,13 @@ func (s Submission) validate(role Role) error {
 	}
 	return s.Exceptions.validate()
 }
+
+// RanOut is the submission of a producer that had no steps or context left to
+// hand one in.
+func RanOut(evidence string) Submission {
+	return Submission{
+		Status:   Blocked,
+		Summary:  "The run ended before the agent handed in a result.",
+		Evidence: ClipMiddle(evidence, MaxEvidence),
+	}
+}

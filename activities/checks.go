@@ -1,0 +1,84 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/belay/belay/internal/check"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// BaselineInput asks for the suite's result on the base commit.
+type BaselineInput struct {
+	Scope Scope      `json:"scope"`
+	Suite task.Suite `json:"suite"`
+}
+
+// Baseline runs the checks on the base commit.
+func (a *Activities) Baseline(ctx context.Context, in BaselineInput) (task.CheckReport, error) {
+	return a.withRunner(ctx, in.Scope, func(runner check.Runner) (task.CheckReport, error) {
+		return runner.Baseline(ctx, in.Suite, in.Scope.Base)
+	})
+}
+
+// CheckInput asks for the suite's result on a checkpoint.
+type CheckInput struct {
+	Scope   Scope           `json:"scope"`
+	Suite   task.Suite      `json:"suite"`
+	Commit  task.Commit     `json:"commit"`
+	Allowed task.Exceptions `json:"allowed,omitzero"`
+	// Task is the task's text: a test that it names is never excused.
+	Task string `json:"task"`
+}
+
+// Check runs the checks on a checkpoint. Red is a result, not an error.
+func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport, error) {
+	return a.withRunner(ctx, in.Scope, func(runner check.Runner) (task.CheckReport, error) {
+		return runner.Verify(ctx, check.Job{
+			Suite: in.Suite, Base: in.Scope.Base, Commit: in.Commit, Allowed: in.Allowed, Task: in.Task,
+		})
+	})
+}
+
+func (a *Activities) withRunner(ctx context.Context, scope Scope, run func(check.Runner) (task.CheckReport, error)) (task.CheckReport, error) {
+	return onSite(ctx, a, scope, func(s *site) (none task.CheckReport, err error) {
+		release, err := a.slots.take(ctx, "checks/"+string(s.Repo), s.Limits.ParallelChecks)
+		if err != nil {
+			return none, err
+		}
+		defer release()
+		r, err := s.enter(ctx, checksRoom)
+		if err != nil {
+			return none, err
+		}
+		defer r.leave()
+
+		report, err := run(s.runner(r))
+		if _, broken := errors.AsType[*check.SetupError](err); broken {
+			return none, halt(Broken, err)
+		}
+		return report, err
+	})
+}
+
+func (s *site) runner(r *room) check.Runner {
+	return check.Runner{
+		Bench:   bench{Repo: s.repo, clone: r.Clone},
+		Env:     s.launch.Env,
+		Owner:   r.owner,
+		Timeout: time.Duration(s.Limits.CheckTimeout),
+		Record:  s.record.Dir,
+	}
+}
+
+// bench lends a clone to the check runner.
+type bench struct {
+	*workspace.Repo
+	clone *workspace.Clone
+}
+
+func (b bench) Checkout(ctx context.Context, commit task.Commit) (string, error) {
+	return b.clone.Dir(), b.clone.Reset(ctx, commit)
+}

@@ -1,0 +1,30 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// DeliverInput names the verified commit.
+type DeliverInput struct {
+	Scope  Scope       `json:"scope"`
+	Commit task.Commit `json:"commit"`
+}
+
+// Deliver points the task's branch at the verified commit.
+func (a *Activities) Deliver(ctx context.Context, in DeliverInput) error {
+	return a.act(ctx, in.Scope, func(s *site) error { return s.repo.Deliver(ctx, s.Task, in.Commit) })
+}
+
+// LandInput names the verified commit and the branch that should get it.
+type LandInput struct {
+	Scope  Scope       `json:"scope"`
+	Commit task.Commit `json:"commit"`
+	Branch string      `json:"branch"`
+}
+
+// Land fast-forwards a branch to the verified commit.
+func (a *Activities) Land(ctx context.Context, in LandInput) error {
+	return a.act(ctx, in.Scope, func(s *site) error { return s.repo.FastForward(ctx, in.Branch, in.Commit) })
+}

@@ -1,0 +1,19 @@
+package activities
+
+import "context"
+
+// Prepare pins the base commit and sets up a clean worktree, so that a broken
+// set-up is found before any money is spent.
+func (a *Activities) Prepare(ctx context.Context, scope Scope) error {
+	return a.act(ctx, scope, func(s *site) error {
+		if err := s.repo.Pin(ctx, s.Task, s.Base); err != nil {
+			return err
+		}
+		w, err := s.enterWorktree(ctx)
+		if err != nil {
+			return err
+		}
+		defer w.leave()
+		return w.ready(ctx)
+	})
+}

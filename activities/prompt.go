@@ -1,0 +1,71 @@
+package activities
+
+import (
+	"context"
+	"slices"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/prompt"
+	"github.com/belay/belay/internal/task"
+)
+
+// How much of a repository's material a prompt quotes. The agent can read the rest.
+const (
+	maxInstructions = 32 << 10
+	maxDiff         = 60 << 10
+	maxDiffFile     = 16 << 20
+)
+
+// prompt renders the brief with what only this machine can add, and keeps a
+// copy in the run's folder.
+func (r *run) prompt(ctx context.Context) (string, error) {
+	c := prompt.Context{Base: r.Scope.Base, Record: r.site.record.Dir}
+	if err := r.addInstructions(ctx, &c); err != nil {
+		return "", err
+	}
+	if r.Commit != r.Scope.Base {
+		if err := r.addDiff(ctx, &c); err != nil {
+			return "", err
+		}
+	}
+	text, err := prompt.Render(r.Brief, c)
+	if err != nil {
+		return "", halt(Broken, err)
+	}
+	_, err = r.folder.Write("prompt.md", []byte(text))
+	return text, err
+}
+
+// addInstructions quotes the base commit's file for agents, never the
+// worktree's: a worker must not write its judges' instructions.
+func (r *run) addInstructions(ctx context.Context, c *prompt.Context) error {
+	tree, err := r.site.repo.Tree(ctx, r.Scope.Base)
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
+		if !slices.Contains(tree.Paths(), name) {
+			continue
+		}
+		text, err := tree.Read(name)
+		if err != nil {
+			return err
+		}
+		// One of the two is often a link to the other, or just names it.
+		if len(text) > len(c.Instructions) {
+			c.Instructions, c.InstructionsFile = task.Clip(string(text), maxInstructions), name
+		}
+	}
+	return nil
+}
+
+func (r *run) addDiff(ctx context.Context, c *prompt.Context) (err error) {
+	diff := proc.NewCapture(maxDiffFile)
+	if err := r.site.repo.Diff(ctx, diff, r.Scope.Base, r.Commit); err != nil {
+		return err
+	}
+	whole := diff.String()
+	c.Diff = task.ClipMiddle(whole, maxDiff)
+	c.DiffFile, err = r.folder.Write("change.diff", []byte(whole))
+	return err
+}

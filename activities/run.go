@@ -1,0 +1,155 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/prompt"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+)
+
+// RunInput asks for one run of an agent.
+type RunInput struct {
+	Scope Scope `json:"scope"`
+	// Number counts the task's runs. Asking again with the same number
+	// continues that run.
+	Number int            `json:"number"`
+	Agent  task.AgentName `json:"agent"`
+	// Commit is what the agent finds in the worktree.
+	Commit task.Commit `json:"commit"`
+	// Spent is the task's total before this run, and Budget its cap.
+	Spent  task.Spend  `json:"spent"`
+	Budget task.Budget `json:"budget"`
+	Brief  task.Brief  `json:"brief"`
+}
+
+// run is an agent run that holds the worktree.
+type run struct {
+	RunInput
+	site     *site
+	tree     worktree
+	folder   record.Run
+	meter    *meter
+	newAgent AgentFactory
+}
+
+// withRun performs an activity that runs an agent.
+func withRun[T any](ctx context.Context, a *Activities, in RunInput, body func(*run) (T, error)) (T, error) {
+	return onSite(ctx, a, in.Scope, func(s *site) (none T, err error) {
+		release, err := a.slots.take(ctx, "agents", s.Limits.Parallel)
+		if err != nil {
+			return none, err
+		}
+		defer release()
+		tree, err := s.enterWorktree(ctx)
+		if err != nil {
+			return none, err
+		}
+		defer tree.leave()
+
+		r := &run{RunInput: in, site: s, tree: tree, folder: s.record.Run(in.name()), newAgent: a.newAgent}
+		if r.meter, err = newMeter(s.record, in); err != nil {
+			return none, err
+		}
+		if err := r.stage(ctx); err != nil {
+			return none, err
+		}
+		return body(r)
+	})
+}
+
+func (in RunInput) name() record.RunName {
+	return record.RunName(fmt.Sprintf("%03d-%s", in.Number, in.Brief.Role))
+}
+
+// stage puts the worktree at the run's commit, which undoes whatever a
+// read-only role left there. A worker that was cut off keeps its edits.
+func (r *run) stage(ctx context.Context) error {
+	if err := r.tree.ready(ctx); err != nil {
+		return err
+	}
+	if _, finished := r.folder.Snapshot(); finished || r.tree.recall(editorNote) == string(r.name()) {
+		return nil
+	}
+	if _, err := r.tree.salvage(ctx); err != nil {
+		return err
+	}
+	if err := r.tree.note(editorNote, ""); err != nil {
+		return err
+	}
+	if err := r.tree.Reset(ctx, r.Commit); err != nil || !r.Brief.Role.Writes() {
+		return err
+	}
+	// A conversation about edits that are gone would only mislead the worker.
+	if err := r.folder.Clear(); err != nil {
+		return err
+	}
+	return r.tree.note(editorNote, string(r.name()))
+}
+
+// ask runs the agent until parse accepts its result.
+func ask[T any](ctx context.Context, r *run, parse func([]byte) (T, error)) (none T, err error) {
+	if raw, ok := r.folder.Result(); ok {
+		return parse(raw)
+	}
+	definition := r.site.launch.Agents[r.Agent]
+	player, err := r.newAgent(definition, r.site.launch.Env)
+	if err != nil {
+		return none, &agent.Fault{Kind: agent.Refused, Detail: err.Error()}
+	}
+	request, err := r.request(ctx)
+	if err != nil {
+		return none, err
+	}
+	raw, err := agent.Supervise(ctx, player, request, agent.Options{
+		Timeout: time.Duration(definition.Timeout),
+		Accept:  func(raw json.RawMessage) error { _, err := parse(raw); return err },
+	})
+	if err != nil {
+		return none, err
+	}
+	if err := r.folder.SaveResult(raw); err != nil {
+		return none, err
+	}
+	return parse(raw)
+}
+
+func (r *run) request(ctx context.Context) (agent.Request, error) {
+	text, err := r.prompt(ctx)
+	if err != nil {
+		return agent.Request{}, err
+	}
+	schema, err := prompt.Schema(r.Brief.Role)
+	return agent.Request{
+		Task:     r.Scope.Task,
+		Role:     r.Brief.Role,
+		Prompt:   text,
+		Schema:   schema,
+		Dir:      r.tree.Dir(),
+		Files:    r.folder.Dir,
+		Env:      r.site.launch.Env,
+		Owner:    r.tree.owner,
+		MaxSteps: r.Scope.Limits.MaxSteps,
+		Monitor:  r.meter,
+	}, err
+}
+
+// halted classifies the end of an agent's run. Other errors pass through.
+func (r *run) halted(err error) error {
+	fault, isFault := errors.AsType[*agent.Fault](err)
+	switch {
+	case errors.Is(err, agent.ErrBudget):
+		return halt(OverBudget, err, r.meter.total())
+	case isFault && fault.Kind == agent.Refused:
+		return halt(AgentRefused, err, r.meter.total())
+	case isFault, errors.Is(err, agent.ErrStepLimit):
+		return halt(AgentFailed, err, r.meter.total())
+	default:
+		return err
+	}
+}

@@ -1,0 +1,101 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// Scope is the part of a task that every activity needs.
+type Scope struct {
+	Task       task.ID     `json:"task"`
+	Repo       task.RepoID `json:"repo"`
+	Generation int         `json:"generation"`
+	Base       task.Commit `json:"base"`
+	Setup      string      `json:"setup,omitempty"`
+	Copy       []string    `json:"copy,omitempty"`
+	Limits     task.Limits `json:"limits"`
+}
+
+// site is a Scope as this machine has it: the paths, environment and agents
+// that a history must not hold.
+type site struct {
+	Scope
+	record  record.Record
+	launch  record.Launch
+	repo    *workspace.Repo
+	workDir string
+}
+
+func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
+	if _, err := task.ParseID(string(scope.Task)); err != nil {
+		return nil, halt(Broken, err)
+	}
+	s := &site{Scope: scope, record: a.store.Task(scope.Task), workDir: a.store.WorkDir(scope.Task)}
+	origin, err := s.record.Origin()
+	if err == nil {
+		s.launch, err = s.record.Launch()
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, halt(Broken, fmt.Errorf("the record of task %s is missing from %s; start the task with belay run", scope.Task, s.record.Dir))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.repo, err = workspace.Open(ctx, origin.RepoPath, s.launch.Env)
+	return s, err
+}
+
+// room is one of a task's private clones, held by one activity at a time.
+type room struct {
+	*workspace.Clone
+	dir   string
+	owner proc.Owner
+	leave func()
+}
+
+// The rooms. Checks have their own, so that they see only what is committed
+// and can run while an agent does.
+const (
+	agentsRoom = "agents"
+	checksRoom = "checks"
+)
+
+// enter locks a room and ends whatever an earlier attempt left running in it.
+func (s *site) enter(ctx context.Context, name string) (*room, error) {
+	dir := filepath.Join(s.workDir, name)
+	r := &room{Clone: s.repo.Clone(dir, s.Copy), dir: dir, owner: proc.Owner(task.Digest(dir))}
+	var err error
+	if r.leave, err = r.Lock(ctx); err != nil {
+		return nil, err
+	}
+	if err := proc.Reap(ctx, r.owner); err != nil {
+		r.leave()
+		return nil, err
+	}
+	return r, nil
+}
+
+// onSite performs an activity that needs the task's site.
+func onSite[T any](ctx context.Context, a *Activities, scope Scope, body func(*site) (T, error)) (T, error) {
+	return perform(ctx, a, func() (none T, err error) {
+		s, err := a.open(ctx, scope)
+		if err != nil {
+			return none, err
+		}
+		return body(s)
+	})
+}
+
+// act is onSite for an activity that has no result.
+func (a *Activities) act(ctx context.Context, scope Scope, body func(*site) error) error {
+	_, err := onSite(ctx, a, scope, func(s *site) (struct{}, error) { return struct{}{}, body(s) })
+	return err
+}

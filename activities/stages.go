@@ -1,0 +1,75 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
+)
+
+// ProduceResult is one round of a researcher, planner or worker.
+type ProduceResult struct {
+	Submission task.Submission `json:"submission"`
+	// Snapshot is the worker's checkpoint.
+	Snapshot task.Snapshot `json:"snapshot,omitzero"`
+	// Spent is the task's total so far.
+	Spent task.Spend `json:"spent"`
+}
+
+// Produce runs a researcher, planner or worker. Whatever the worker says of
+// its round, the round ends in a checkpoint.
+func (a *Activities) Produce(ctx context.Context, in RunInput) (ProduceResult, error) {
+	return withRun(ctx, a, in, func(r *run) (result ProduceResult, err error) {
+		result.Submission, err = ask(ctx, r, func(raw []byte) (task.Submission, error) {
+			return task.ParseSubmission(in.Brief.Role, raw)
+		})
+		if ranOut(err) {
+			result.Submission, err = task.RanOut(err.Error()), nil
+		}
+		if err != nil {
+			return result, r.halted(err)
+		}
+		result.Spent = r.meter.total()
+		if in.Brief.Role.Writes() {
+			result.Snapshot, err = r.finishEditing(ctx, result.Submission)
+		}
+		return result, err
+	})
+}
+
+// ranOut reports whether a run ended for want of steps or context. That is a
+// failed approach, from which the next round can learn, and not a fault.
+func ranOut(err error) bool {
+	fault, ok := errors.AsType[*agent.Fault](err)
+	return errors.Is(err, agent.ErrStepLimit) || ok && fault.Kind == agent.Overflow
+}
+
+func (r *run) finishEditing(ctx context.Context, submission task.Submission) (task.Snapshot, error) {
+	if snapshot, ok := r.folder.Snapshot(); ok {
+		return snapshot, nil
+	}
+	name := fmt.Sprintf("r%d", r.Brief.Round)
+	snapshot, err := r.tree.checkpoint(ctx, name, task.CommitMessage(r.Scope.Task, r.Brief.Task, submission))
+	if err != nil {
+		return snapshot, err
+	}
+	return snapshot, r.folder.SaveSnapshot(snapshot)
+}
+
+// JudgeResult is one verdict.
+type JudgeResult struct {
+	Verdict task.Verdict `json:"verdict"`
+	// Spent is the task's total so far.
+	Spent task.Spend `json:"spent"`
+}
+
+// Judge runs a validator or the reviewer. A judge that fails has neither
+// approved nor rejected.
+func (a *Activities) Judge(ctx context.Context, in RunInput) (JudgeResult, error) {
+	return withRun(ctx, a, in, func(r *run) (JudgeResult, error) {
+		verdict, err := ask(ctx, r, task.ParseVerdict)
+		return JudgeResult{Verdict: verdict, Spent: r.meter.total()}, r.halted(err)
+	})
+}

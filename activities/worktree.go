@@ -1,0 +1,106 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/belay/belay/internal/check"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// worktree is the agents' room, with what it remembers across crashes.
+type worktree struct {
+	*room
+	site *site
+}
+
+// Notes that a worktree keeps beside its files.
+const (
+	// generationNote holds the generation that the worktree was set up for.
+	generationNote = "generation"
+	// editorNote names the worker's run whose edits the worktree holds.
+	editorNote = "editor"
+)
+
+func (s *site) enterWorktree(ctx context.Context) (worktree, error) {
+	r, err := s.enter(ctx, agentsRoom)
+	return worktree{room: r, site: s}, err
+}
+
+// ready sets the worktree up, from clean, once for each generation and again
+// if it was deleted.
+func (w worktree) ready(ctx context.Context) error {
+	generation := strconv.Itoa(w.site.Generation)
+	if w.recall(generationNote) == generation {
+		return nil
+	}
+	if err := errors.Join(w.note(generationNote, ""), w.note(editorNote, "")); err != nil {
+		return err
+	}
+	if err := w.Scrub(ctx, w.site.Base); err != nil {
+		return err
+	}
+	if w.site.Setup != "" {
+		if err := w.setUp(ctx); err != nil {
+			return err
+		}
+	}
+	return w.note(generationNote, generation)
+}
+
+func (w worktree) setUp(ctx context.Context) error {
+	err := w.site.runner(w.room).Setup(ctx, w.Dir(), w.site.Setup)
+	if _, broken := errors.AsType[*check.SetupError](err); broken {
+		return halt(Broken, err)
+	}
+	if err != nil {
+		return err
+	}
+	return w.Keep(ctx)
+}
+
+// checkpoint commits the worktree's files under the task's refs.
+func (w worktree) checkpoint(ctx context.Context, name, message string) (task.Snapshot, error) {
+	return w.Checkpoint(ctx, workspace.Checkpoint{
+		Task:    w.site.Task,
+		Name:    fmt.Sprintf("g%d/%s", w.site.Generation, name),
+		Base:    w.site.Base,
+		Message: message,
+	})
+}
+
+// salvage keeps the edits of a worker that was cut off. It returns the empty
+// Commit when there are none.
+func (w worktree) salvage(ctx context.Context) (task.Commit, error) {
+	editor := w.recall(editorNote)
+	if _, finished := w.site.record.Run(record.RunName(editor)).Snapshot(); editor == "" || finished {
+		return "", nil
+	}
+	snapshot, err := w.checkpoint(ctx, editor+"-unfinished", "Keep unfinished work\n\nNo check or judge has seen this commit.")
+	if err != nil || snapshot.Stat.Files == 0 {
+		return "", err
+	}
+	return snapshot.Commit, nil
+}
+
+// recall returns a note, or "" when it or the worktree's files are gone.
+func (w worktree) recall(name string) string {
+	if _, err := os.Stat(w.Dir()); err != nil {
+		return ""
+	}
+	text, _ := os.ReadFile(filepath.Join(w.dir, name+".note"))
+	return string(text)
+}
+
+func (w worktree) note(name, text string) error {
+	if err := os.MkdirAll(w.dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(w.dir, name+".note"), []byte(text), 0o600)
+}

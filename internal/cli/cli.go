@@ -1,0 +1,94 @@
+// Package cli is Belay's command line. Each command is a constructor and a run
+// function; view renders, and exit.go maps every outcome to an exit code.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/cli/view"
+	"github.com/belay/belay/internal/proc"
+)
+
+// Streams are the standard streams of a command.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// app is what all commands share.
+type app struct {
+	Streams
+	env proc.Env
+	// out carries results, and progress carries all else.
+	out, progress *view.Printer
+	// json asks for one JSON document on Out, and emitted says that it is there.
+	json, emitted bool
+	// understood is set once the command line has parsed.
+	understood bool
+}
+
+// Main runs one command and returns its exit code.
+func Main(args, env []string, streams Streams) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+
+	a := &app{Streams: streams, env: env, out: view.New(streams.Out, env), progress: view.New(streams.Err, env)}
+	root := newRoot(a)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	return a.exit(ctx, cmd, err)
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "belay",
+		Short: "Hand over a coding task and get back a verified branch",
+		Long: `Belay carries a coding task through your git repository: research, plan and
+work, each validated by a separate agent, then a review. It runs your checks
+itself, never touches your checkout, and delivers the branch belay/ID.`,
+		Example: `  belay demo
+  belay run "Fix the rounding in total()"`,
+		Version:          version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.understood = true },
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout and nothing else")
+
+	group(root, "Tasks", newRun(a), newWait(a), newStatus(a), newLogs(a), newDiff(a), newCancel(a))
+	group(root, "Service", newUI(a), newEnv(a), newServe(a), newWorker(a), newStop(a))
+	root.AddCommand(newDemo(a), newVersion(a))
+	return root
+}
+
+func group(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// report prints a command's result: the document with --json, else by show.
+func report[T any](a *app, document T, show func(T)) error {
+	if !a.json {
+		show(document)
+		return nil
+	}
+	a.emitted = true
+	encoder := json.NewEncoder(a.Out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/service"
+	"github.com/belay/belay/starter"
+)
+
+// serviceOptions describe the service of the user's home.
+func (a *app) serviceOptions() (service.Options, error) {
+	cfg, err := config.Load(a.env, "")
+	return service.Options{
+		State:     cfg.Home.State,
+		Address:   cfg.Temporal.Address,
+		Namespace: cfg.Temporal.Namespace,
+		Env:       a.env,
+		Version:   version(),
+	}, usage(err)
+}
+
+// withClient calls use with a client that starts the service when it needs it.
+func (a *app) withClient(use func(*starter.Client) error) error {
+	opts, err := a.serviceOptions()
+	if err != nil {
+		return err
+	}
+	client := starter.New(opts.State, func(ctx context.Context) (starter.Connection, error) {
+		conn, err := service.Connect(ctx, opts)
+		if err != nil {
+			return starter.Connection{}, err
+		}
+		return starter.Connection{Client: conn.Client, Queue: conn.Queue, Searchable: conn.SearchAttributes, Close: conn.Close}, nil
+	})
+	defer client.Close()
+	return use(client)
+}
+
+// taskCommand completes a command whose first argument is a task's id.
+func (a *app) taskCommand(cmd *cobra.Command, run func(context.Context, *starter.Client, starter.ID) error) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("%s takes the id of one task; belay status lists them", cmd.Name())
+			}
+			return nil
+		}
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.withClient(func(client *starter.Client) error { return run(cmd.Context(), client, starter.ID(args[0])) })
+	}
+	return cmd
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/cli/view"
+	"github.com/belay/belay/internal/demo"
+	"github.com/belay/belay/starter"
+)
+
+func newDemo(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "demo",
+		Short:   "Watch a task run on a scratch repository, with no key and no network",
+		Example: "  belay demo",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
+	}
+}
+
+func (a *app) demo(ctx context.Context) error {
+	stage, err := demo.Set(ctx, a.env)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	a.progress.Heading("This is a demo: the model is scripted.",
+		"Temporal, git, the agent's tools and the test are real.", "Task: "+demo.Task)
+
+	// The demo has a home of its own, whose service is of no use without the model.
+	a.env = stage.Env
+	defer func() { _, _ = a.stop(context.WithoutCancel(ctx)) }()
+	if err := a.run(ctx, runOptions{Request: starter.Request{Text: demo.Task, ID: demo.ID, Dir: stage.Repo}}); err != nil {
+		return err
+	}
+	a.progress.Heading("To look around, in a new shell:",
+		"cd "+view.ShellWord(stage.Repo)+" && export BELAY_HOME="+view.ShellWord(stage.Home),
+		"belay logs "+demo.ID, "belay ui "+demo.ID)
+	return nil
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/service"
+	"github.com/belay/belay/worker"
+)
+
+func newServe(a *app) *cobra.Command {
+	var opts service.ServeOptions
+	cmd := &cobra.Command{
+		Use:     "serve",
+		Short:   "Run the local service in the foreground",
+		Long:    "Runs Temporal, its Web UI and the worker until interrupted. Other commands\nstart the service in the background by themselves, so this is optional.",
+		Example: "  belay serve",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), opts) },
+	}
+	cmd.Flags().BoolVar(&opts.Background, "background", false, "run as the process that other commands start")
+	_ = cmd.Flags().MarkHidden("background")
+	return cmd
+}
+
+func newWorker(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "worker",
+		Short:   "Run a worker alone, for an outside Temporal",
+		Example: "  TEMPORAL_ADDRESS=temporal.example.com:7233 belay worker",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.serve(cmd.Context(), service.ServeOptions{WorkerOnly: true})
+		},
+	}
+}
+
+func (a *app) serve(ctx context.Context, serve service.ServeOptions) error {
+	opts, err := a.serviceOptions()
+	if err != nil {
+		return err
+	}
+	serve.Stderr = a.Err
+	serve.Ready = func(info service.Info) {
+		a.progress.Heading("Ready for tasks. Ctrl-C stops.", "Temporal: "+info.Address+", namespace "+info.Namespace, "Log: "+info.Log)
+	}
+	serve.Start = func(conn *service.Conn, _ *zap.Logger) (func(), error) {
+		return worker.Start(conn.Client, worker.Options{StateDir: opts.State, Queue: conn.Queue, Identity: conn.Identity})
+	}
+	return service.Serve(ctx, opts, serve)
+}
+
+type stopDocument struct {
+	Stopped bool `json:"stopped"`
+}
+
+func newStop(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "stop",
+		Short:   "Stop the local service; running tasks go on at its next start",
+		Example: "  belay stop",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			stopped, err := a.stop(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return report(a, stopDocument{Stopped: stopped}, func(stopDocument) {
+				if stopped {
+					a.out.Line("Stopped the service.")
+				} else {
+					a.out.Line("The service was not running.")
+				}
+			})
+		},
+	}
+}
+
+// stop reads no configuration, so that a mistake there cannot keep it from working.
+func (a *app) stop(ctx context.Context) (bool, error) {
+	home, err := config.FindHome(a.env)
+	if err != nil {
+		return false, usage(err)
+	}
+	return service.Stop(ctx, service.Options{State: home.State, Env: a.env})
+}

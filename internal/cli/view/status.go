@@ -1,0 +1,119 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Status prints a task's timeline and where it stands.
+func (p *Printer) Status(s task.Status) {
+	p.Heading(fmt.Sprintf("%s: %s", s.ID, s.Title))
+	for _, e := range s.Timeline {
+		p.event(e, s.Started)
+	}
+	p.println("")
+	p.Outcome(s)
+}
+
+// Outcome prints where a task stands: what changed, how that was verified,
+// what it cost and what to do next.
+func (p *Printer) Outcome(s task.Status) {
+	switch s.State {
+	case task.Done:
+		p.done(s)
+	case task.Failed:
+		p.println(p.paint(bad.Bold(true), "Failed: ") + p.paint(plain, s.Failure.Reason))
+		p.attempts(s.Failure.Attempts)
+	case task.Cancelled:
+		p.println(p.paint(wary.Bold(true), "Cancelled."))
+	default:
+		p.Heading(fmt.Sprintf("%s is %s: %s", s.ID, s.State, s.Doing))
+	}
+	p.field("Spent", plain, fmt.Sprintf("%s, in %s", s.Spent, took(s)))
+	p.field("Record", plain, s.Dir)
+	switch {
+	case s.Result != nil && s.Result.NoChange:
+	case s.Result != nil && s.Result.Landed == "":
+		p.Hint("Take it", "git merge "+s.Branch)
+	case s.Result == nil && s.Checkpoint != "" && s.Checkpoint != s.Base:
+		p.field("Work", plain, fmt.Sprintf("kept, unverified, as %s; see it with: belay diff %s", s.Checkpoint.Short(), s.ID))
+	}
+}
+
+func (p *Printer) done(s task.Status) {
+	r := s.Result
+	if r.NoChange {
+		p.println(p.paint(good.Bold(true), "Done, with no change: ") + p.paint(plain, "the task needed none."))
+	} else {
+		p.println(p.paint(good.Bold(true), "Done: ") + p.paint(plain, fmt.Sprintf("%s at %s, %s", s.Branch, s.Commit.Short(), r.Stat)))
+	}
+	for _, exception := range r.Exceptions.Lines() {
+		p.field("Exception", wary, exception)
+	}
+	p.field("Summary", plain, r.Summary)
+	p.field("Verified", plain, r.Checks.Line()+"; the work validator and the reviewer approved")
+	for _, note := range r.Notes {
+		p.field("Note", plain, note.Line())
+	}
+	if r.Landed != "" {
+		p.field("Landed", plain, "on "+r.Landed)
+	}
+}
+
+// attempts prints a line for each round, and the last one's evidence.
+func (p *Printer) attempts(attempts []task.Attempt) {
+	const evidence = 1200
+	for i, a := range attempts {
+		p.field(fmt.Sprintf("Round %d", a.Round), plain, task.OneLine(cmp.Or(a.Approach, a.Summary)))
+		for _, f := range a.Findings[:min(len(a.Findings), 3)] {
+			text := f.Line()
+			if i == len(attempts)-1 {
+				text = f.Where + ": " + task.ClipMiddle(f.Problem, evidence)
+			}
+			p.field("", faint, text)
+		}
+	}
+}
+
+// List prints a row for each task.
+func (p *Printer) List(statuses []task.Status) {
+	if len(statuses) == 0 {
+		p.Line(`No tasks yet. Start one with: belay run "TEXT"`)
+		return
+	}
+	var table strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "ID\tSTATE\tSTAGE\tCOST\tSTARTED\tTASK")
+	for _, s := range statuses {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", s.ID, s.State, s.Stage, cost(s.Spent), s.Started.Local().Format("Jan _2 15:04"), task.Clip(s.Title, 60))
+	}
+	_ = w.Flush()
+	for line := range strings.Lines(table.String()) {
+		p.println(p.fit(p.paint(plain, strings.TrimSuffix(line, "\n"))))
+	}
+}
+
+// cost is a spend in few columns. An unknown price is never shown as free.
+func cost(s task.Spend) string {
+	if s.Unpriced {
+		return fmt.Sprintf("%dk tokens", (s.Tokens+999)/1000)
+	}
+	return fmt.Sprintf("$%.2f", s.USD)
+}
+
+func took(s task.Status) time.Duration {
+	end := s.Ended
+	if end.IsZero() {
+		end = time.Now()
+	}
+	elapsed := end.Sub(s.Started)
+	if elapsed < time.Minute {
+		return elapsed.Round(100 * time.Millisecond)
+	}
+	return elapsed.Round(time.Second)
+}

@@ -1,0 +1,80 @@
+// Package starter is the Go client of Belay: it starts tasks, follows them and
+// reads what they did. The command line reaches tasks through nothing else.
+package starter
+
+import (
+	"context"
+	"fmt"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+)
+
+// The vocabulary, for programs outside this module.
+type (
+	// ID names a task.
+	ID = task.ID
+	// Status is where a task stands, as --json prints it.
+	Status = task.Status
+	// Step is one thing that an agent did.
+	Step = record.Step
+)
+
+// Connection is a way to a Temporal server on which a Belay worker runs.
+type Connection struct {
+	Client client.Client
+	// Queue is the task queue of the worker that shares the client's home.
+	Queue string
+	// Searchable says that the server knows Belay's search attributes.
+	Searchable bool
+	Close      func()
+}
+
+// Dialer opens a Connection. A Client calls it when it first needs one, and
+// again after it has lost one.
+type Dialer func(context.Context) (Connection, error)
+
+// Client reaches the tasks of one home. It is not safe for concurrent use.
+type Client struct {
+	store record.Store
+	dial  Dialer
+	conn  *Connection
+}
+
+// New returns the client of the home with the given state folder.
+func New(stateDir string, dial Dialer) *Client {
+	return &Client{store: record.Store(stateDir), dial: dial}
+}
+
+// Close drops the connection, if there is one. Tasks go on.
+func (c *Client) Close() {
+	if c.conn != nil {
+		c.conn.Close()
+		c.conn = nil
+	}
+}
+
+func (c *Client) connect(ctx context.Context) (Connection, error) {
+	if c.conn == nil {
+		conn, err := c.dial(ctx)
+		if err != nil {
+			return Connection{}, err
+		}
+		c.conn = &conn
+	}
+	return *c.conn, nil
+}
+
+// InputError is a request that was refused before anything started or changed.
+type InputError struct {
+	Err error
+}
+
+func (e *InputError) Error() string { return e.Err.Error() }
+func (e *InputError) Unwrap() error { return e.Err }
+
+func refuse(format string, args ...any) error {
+	return &InputError{Err: fmt.Errorf(format, args...)}
+}

@@ -1,0 +1,176 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/kinds"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// Request is a task as a user states it. Only Text, Dir and Env are required.
+type Request struct {
+	Text string
+	// Dir is any folder in the repository.
+	Dir string
+	// Env is the environment that the task runs with, as os.Environ gives it.
+	Env []string
+
+	// ID defaults to a name made from Text.
+	ID string
+	// Base defaults to the tip of Into if that branch exists, and else to HEAD.
+	Base string
+	// Into is a branch on which the result also lands.
+	Into string
+	// Agent plays every role, whatever the configuration says.
+	Agent string
+	// Checks are commands that replace the configured or detected checks.
+	Checks []string
+	// NoChecks lets the task run with no checks at all.
+	NoChecks bool
+	// BudgetUSD and BudgetTokens replace the configured caps unless they are zero.
+	BudgetUSD    float64
+	BudgetTokens int64
+}
+
+// Draft is a request that has been found fit to start.
+type Draft struct {
+	// Notices say what Belay chose, and what the user may not expect.
+	Notices []string
+
+	spec   task.Spec
+	launch record.Launch
+	repo   *workspace.Repo
+}
+
+// NewDraft settles all that a request leaves open, and checks all that can be
+// checked for free. It changes nothing, and its errors are InputErrors.
+func NewDraft(ctx context.Context, req Request) (*Draft, error) {
+	d := &Draft{launch: record.Launch{Env: req.Env}}
+	if err := d.fill(ctx, req); err != nil {
+		return nil, &InputError{Err: err}
+	}
+	return d, nil
+}
+
+// ID is the name that the task has or will have.
+func (d *Draft) ID() ID { return d.spec.ID }
+
+func (d *Draft) fill(ctx context.Context, req Request) (err error) {
+	if err := d.name(req); err != nil {
+		return err
+	}
+	if d.repo, err = workspace.Open(ctx, req.Dir, req.Env); err != nil {
+		return err
+	}
+	cfg, err := config.Load(req.Env, d.repo.Root())
+	if err != nil {
+		return err
+	}
+	d.spec.Repo, d.spec.Copy, d.spec.Protect = d.repo.ID(), cfg.Copy, cfg.Protect
+	if err := d.limit(req, cfg.Limits); err != nil {
+		return err
+	}
+	if err := d.locate(ctx, req); err != nil {
+		return err
+	}
+	if err := d.cast(req, cfg); err != nil {
+		return err
+	}
+	return d.chooseChecks(ctx, req, cfg.Suite)
+}
+
+func (d *Draft) name(req Request) (err error) {
+	d.spec.Text = strings.TrimSpace(req.Text)
+	switch {
+	case d.spec.Text == "":
+		return errors.New(`the task is empty; say what to do, as in: belay run "Fix the rounding in total()"`)
+	case len(d.spec.Text) > task.MaxText:
+		return fmt.Errorf("the task is longer than %d KiB; commit the details to the repository and refer to them", task.MaxText>>10)
+	case req.ID == "":
+		d.spec.ID = task.NewID(d.spec.Text, strings.ToLower(rand.Text()[:5]))
+		return nil
+	}
+	d.spec.ID, err = task.ParseID(req.ID)
+	return err
+}
+
+func (d *Draft) limit(req Request, limits task.Limits) error {
+	if req.BudgetUSD < 0 || math.IsNaN(req.BudgetUSD) || math.IsInf(req.BudgetUSD, 0) || req.BudgetTokens < 0 {
+		return errors.New("a budget must be a number above zero")
+	}
+	limits.BudgetUSD = cmp.Or(req.BudgetUSD, limits.BudgetUSD)
+	limits.BudgetTokens = cmp.Or(req.BudgetTokens, limits.BudgetTokens)
+	d.spec.Limits = limits
+	return nil
+}
+
+// locate settles where the work starts and where it goes.
+func (d *Draft) locate(ctx context.Context, req Request) (err error) {
+	if err := d.repo.CheckBranchName(ctx, d.spec.ID.Branch()); err != nil {
+		return err
+	}
+	if err := d.repo.CheckCopy(d.spec.Copy); err != nil {
+		return err
+	}
+	if d.spec.Base, err = d.repo.Resolve(ctx, req.Base); err != nil {
+		return err
+	}
+	if d.spec.Into = req.Into; req.Into != "" {
+		if err := d.aim(ctx, req); err != nil {
+			return err
+		}
+	}
+	dirty, err := d.repo.Dirty(ctx)
+	if dirty {
+		d.notice("Your checkout has uncommitted changes. The task will not see them; commit them first if it needs them.")
+	}
+	return err
+}
+
+func (d *Draft) aim(ctx context.Context, req Request) error {
+	if err := d.repo.CheckBranchName(ctx, req.Into); err != nil {
+		return fmt.Errorf("--into: %w", err)
+	}
+	tip, exists, err := d.repo.Branch(ctx, req.Into)
+	if exists && req.Base == "" {
+		d.spec.Base = tip
+	}
+	return err
+}
+
+// cast gives each role an agent that is ready to run.
+func (d *Draft) cast(req Request, cfg config.Config) (err error) {
+	detected, _ := kinds.Detect(req.Env)
+	if d.spec.Cast, err = cfg.Cast(task.AgentName(req.Agent), detected); err != nil {
+		return err
+	}
+	d.launch.Agents = map[task.AgentName]agent.Definition{}
+	for _, name := range slices.Compact(slices.Sorted(maps.Values(d.spec.Cast))) {
+		definition, err := cfg.Agent(name)
+		if err != nil {
+			return err
+		}
+		if _, err := kinds.New(definition, req.Env); err != nil {
+			return fmt.Errorf("agent %s: %w", name, err)
+		}
+		d.launch.Agents[name] = definition
+		d.notice("Agent %s: %s", name, kinds.Describe(definition, req.Env))
+	}
+	return nil
+}
+
+func (d *Draft) notice(format string, args ...any) {
+	d.Notices = append(d.Notices, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,132 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/workflows"
+)
+
+const queryTimeout = 10 * time.Second
+
+// Status says where a task stands, with its timeline. An ended task is read
+// from its record and needs no service.
+func (c *Client) Status(ctx context.Context, id ID) (Status, error) {
+	status, err := c.glance(ctx, id)
+	if err != nil || !status.State.Ended() {
+		return status, err
+	}
+	if timeline, err := c.store.Task(id).Timeline(); err == nil && len(timeline) > len(status.Timeline) {
+		status.Timeline = timeline
+	}
+	return status, nil
+}
+
+// List returns this home's tasks, newest first and without their timelines.
+func (c *Client) List(ctx context.Context) ([]Status, error) {
+	ids, err := c.store.Tasks()
+	if err != nil {
+		return nil, err
+	}
+	statuses := make([]Status, 0, len(ids))
+	for _, id := range ids {
+		status, err := c.glance(ctx, id)
+		if _, unknown := errors.AsType[*InputError](err); unknown {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		status.Timeline = nil
+		statuses = append(statuses, status)
+	}
+	slices.SortFunc(statuses, func(a, b Status) int { return b.Started.Compare(a.Started) })
+	return statuses, nil
+}
+
+// glance is Status without the cost of reading an ended task's timeline.
+func (c *Client) glance(ctx context.Context, id ID) (Status, error) {
+	if _, err := task.ParseID(string(id)); err != nil {
+		return Status{}, &InputError{Err: err}
+	}
+	rec := c.store.Task(id)
+	status, err := rec.Status()
+	if err != nil || !status.State.Ended() {
+		if status, err = c.query(ctx, id); err != nil {
+			return status, err
+		}
+		// The ledger is ahead of the workflow while an agent runs.
+		if spent, err := rec.Spent(); err == nil {
+			status.Account(spent)
+		}
+	}
+	status.Dir = rec.Dir
+	return status, nil
+}
+
+func (c *Client) query(ctx context.Context, id ID) (status Status, err error) {
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return status, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	answer, err := conn.Client.QueryWorkflowWithOptions(ctx, &client.QueryWorkflowWithOptionsRequest{
+		WorkflowID:           id.WorkflowID(),
+		QueryType:            workflows.StatusQuery,
+		QueryRejectCondition: enumspb.QUERY_REJECT_CONDITION_NOT_OPEN,
+	})
+	_, unknown := errors.AsType[*serviceerror.NotFound](err)
+	switch {
+	case unknown:
+		return c.orphan(ctx, id, "Temporal no longer knows the task")
+	case err != nil:
+		return status, fmt.Errorf("ask Temporal about %s: %w", id, err)
+	case answer.QueryRejected == nil:
+		return status, answer.QueryResult.Get(&status)
+	case answer.QueryRejected.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED:
+		return c.orphan(ctx, id, "the task's workflow was terminated in Temporal")
+	default:
+		return finalStatus(ctx, conn, id)
+	}
+}
+
+// finalStatus asks a workflow that has ended by itself.
+func finalStatus(ctx context.Context, conn Connection, id ID) (status Status, err error) {
+	answer, err := conn.Client.QueryWorkflow(ctx, id.WorkflowID(), "", workflows.StatusQuery)
+	if err != nil {
+		return status, fmt.Errorf("ask Temporal about %s: %w", id, err)
+	}
+	return status, answer.Get(&status)
+}
+
+// orphan is the status of a task whose workflow is gone without having ended
+// it. The worktree stays, since it may hold work that is in no checkpoint.
+func (c *Client) orphan(ctx context.Context, id ID, why string) (Status, error) {
+	rec := c.store.Task(id)
+	status, err := rec.Status()
+	if errors.Is(err, fs.ErrNotExist) {
+		return status, unknownTask(id)
+	}
+	if err != nil || status.State.Ended() {
+		return status, err
+	}
+	now := time.Now()
+	status.State, status.Doing, status.Ended = task.Failed, "", now
+	status.Failure = &task.Failure{Reason: fmt.Sprintf("%s; its worktree is still in %s", why, c.store.WorkDir(id))}
+	status.Timeline = []task.Event{{Seq: status.Seq() + 1, At: now, Generation: status.Generation, Kind: task.EventFailed, Text: why}}
+	return status, rec.Save(ctx, status)
+}
+
+func unknownTask(id ID) error {
+	return refuse("there is no task %s; belay status lists them all", id)
+}

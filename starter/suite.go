@@ -1,0 +1,78 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/belay/belay/internal/check"
+	"github.com/belay/belay/internal/task"
+)
+
+// chooseChecks takes the checks from the flags, else the configuration, else
+// the base commit's files. The set-up is chosen in the same way.
+func (d *Draft) chooseChecks(ctx context.Context, req Request, configured task.Suite) error {
+	tree, err := d.repo.Tree(ctx, d.spec.Base)
+	if err != nil {
+		return err
+	}
+	suite := configured
+	if len(req.Checks) > 0 {
+		if suite.Checks, err = namedChecks(req); err != nil {
+			return err
+		}
+	}
+	if suite, err = completeSuite(suite, tree, req); err != nil {
+		return err
+	}
+	d.spec.Suite, d.spec.NoChecks = suite, req.NoChecks
+
+	switch {
+	case req.NoChecks:
+		d.notice("No checks will run: only the judges will have seen the result.")
+	case len(suite.Checks) > 0:
+		for _, c := range suite.Checks {
+			d.notice("Check %s: %s", c.Name, c.Run)
+		}
+	case check.HasCode(tree):
+		return errors.New(`checks: none found in this repository; add them to belay.yaml, pass --check "make test", or pass --no-checks to rely on the judges alone`)
+	default:
+		d.notice("The repository has no code yet, so the plan will declare the checks.")
+	}
+	return nil
+}
+
+func namedChecks(req Request) ([]task.Check, error) {
+	if req.NoChecks {
+		return nil, errors.New("--check and --no-checks contradict each other; give one of them")
+	}
+	checks := make([]task.Check, len(req.Checks))
+	for i, command := range req.Checks {
+		if strings.TrimSpace(command) == "" {
+			return nil, errors.New(`--check is empty; give a command, as in --check "make test"`)
+		}
+		checks[i] = task.Check{Name: "check", Run: command}
+		if len(checks) > 1 {
+			checks[i].Name = fmt.Sprintf("check-%d", i+1)
+		}
+	}
+	return checks, nil
+}
+
+// completeSuite fills what is missing from the suite with what can be detected.
+func completeSuite(suite task.Suite, tree check.Tree, req Request) (task.Suite, error) {
+	if req.NoChecks {
+		return task.Suite{Setup: suite.Setup}, nil
+	}
+	detected, err := check.Detect(tree, req.Env)
+	if len(suite.Checks) == 0 {
+		if err != nil {
+			return suite, err
+		}
+		suite.Checks = detected.Checks
+	}
+	suite.Setup = cmp.Or(suite.Setup, detected.Setup)
+	return suite, nil
+}

@@ -1,0 +1,56 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// Steps returns what a task's agents did from offset on, and the offset from
+// which to ask for more. The first offset is 0.
+func (c *Client) Steps(id ID, offset int64) ([]Step, int64, error) {
+	if _, err := task.ParseID(string(id)); err != nil {
+		return nil, offset, &InputError{Err: err}
+	}
+	return c.store.Task(id).Steps(offset)
+}
+
+// Change names the two ends of a task's diff.
+type Change struct {
+	ID   ID          `json:"id"`
+	Base task.Commit `json:"base"`
+	// Commit is empty while the worker has made no checkpoint.
+	Commit task.Commit `json:"commit"`
+	// Verified is false for a checkpoint that was not delivered.
+	Verified bool `json:"verified"`
+}
+
+// Diff writes the task's delivered change to w, or else its latest checkpoint.
+// Git runs with env.
+func (c *Client) Diff(ctx context.Context, id ID, env []string, w io.Writer) (Change, error) {
+	status, err := c.glance(ctx, id)
+	if err != nil {
+		return Change{}, err
+	}
+	change := Change{ID: id, Base: status.Base, Commit: cmp.Or(status.Commit, status.Checkpoint), Verified: status.Commit != ""}
+	if change.Commit == "" {
+		return change, nil
+	}
+	origin, err := c.store.Task(id).Origin()
+	if errors.Is(err, fs.ErrNotExist) {
+		return change, refuse("task %s was started from another home; run belay diff there", id)
+	}
+	if err != nil {
+		return change, err
+	}
+	repo, err := workspace.Open(ctx, origin.RepoPath, env)
+	if err != nil {
+		return change, err
+	}
+	return change, repo.Diff(ctx, w, change.Base, change.Commit)
+}

@@ -1,0 +1,24 @@
+// Package workflows holds Belay's policy as Temporal workflows. They decide
+// and never act: whatever touches the world is an activity.
+//
+// Start with task.go, which shows the whole pipeline.
+package workflows
+
+// The names by which clients reach the workflows.
+const (
+	// Queue is the task queue of every workflow. A task's activities run on the
+	// queue of the worker that holds its worktree.
+	Queue = "belay"
+	// StatusQuery returns a task.Status.
+	StatusQuery = "status"
+)
+
+// Registry is a worker, a replayer or a test environment.
+type Registry interface {
+	RegisterWorkflow(workflow any)
+}
+
+// Register adds every workflow to r.
+func Register(r Registry) {
+	r.RegisterWorkflow(Task)
+}
