@@ -14,7 +14,7 @@ var (
 	goStatuses = map[string]Status{"PASS": Passed, "FAIL": Failed, "SKIP": Skipped}
 
 	goSwitch   = regexp.MustCompile(`^=== (RUN|CONT|NAME|PAUSE) *(\S*)$`)
-	goVerdict  = regexp.MustCompile(`^(.*?)--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`)
+	goVerdict  = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`)
 	goPackage  = regexp.MustCompile(`^(ok  |FAIL)\t(\S+)(?: \[(build|setup) failed\])?`)
 	goCompiler = regexp.MustCompile(`^# \S+( \[\S+\])?$`)
 	goCrash    = regexp.MustCompile(`^(panic: |fatal error: )`)
@@ -43,8 +43,8 @@ func (g *goTest) read(line string) {
 		g.switchTo(m[2], m[1] == "RUN")
 		return
 	}
-	if m := goVerdict.FindStringSubmatch(line); m != nil && g.reports(m[1], m[3]) {
-		g.conclude(m[3], goStatuses[m[2]])
+	if m := goVerdict.FindStringSubmatch(line); m != nil && g.reports(strings.TrimSuffix(line, m[0]), m[2]) {
+		g.conclude(m[2], goStatuses[m[1]])
 		return
 	}
 	switch {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // maxLine is how much of one line is read.
@@ -103,8 +104,11 @@ func (p *Parser) flush() {
 
 // plain strips colours, control characters and trailing space.
 func plain(line string) string {
-	line = strings.ToValidUTF8(line, "\uFFFD")
-	return strings.TrimRight(escapes.ReplaceAllString(line, ""), " \t\n")
+	line = strings.TrimSuffix(strings.ToValidUTF8(line, "\uFFFD"), "\n")
+	if strings.ContainsFunc(line, unicode.IsControl) { // far cheaper than the pattern
+		line = escapes.ReplaceAllString(line, "")
+	}
+	return strings.TrimRight(line, " \t\n")
 }
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }

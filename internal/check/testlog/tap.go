@@ -14,7 +14,7 @@ var (
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d{1,9})(?: *#.*)?$`)
 	tapField     = regexp.MustCompile(`^ +(duration_ms|type|location|failureType|exitCode): '?(.*?)'?$`)
 	tapUnescape  = strings.NewReplacer(`\#`, "#", `\\`, `\`)
-	nodeInternal = regexp.MustCompile(`[( ]node:[\w/]+:\d+`)
+	nodeInternal = regexp.MustCompile(`node:[a-z][\w/]*:\d+`)
 )
 
 // tap reads the Test Anything Protocol, with the diagnostics of node:test.

@@ -68,7 +68,10 @@ func (u *unittest) readProgress(line string) {
 	if unittestSubtest.MatchString(line) || unloadable(u.class) {
 		u.method, u.class = "", "" // left to the headings
 	}
-	if m := unittestVerdict.FindStringSubmatch(line); m != nil && u.method != "" {
+	if u.method == "" {
+		return
+	}
+	if m := unittestVerdict.FindStringSubmatch(line); m != nil {
 		u.record(u.method, u.class, "", unittestStatuses[m[1]])
 		u.method = ""
 	}
