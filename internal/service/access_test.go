@@ -92,6 +92,7 @@ func TestWebUIAdmitsOnlyItsLink(t *testing.T) {
 		{"foreign host", foreignHost, http.StatusForbidden, ""},
 		{"foreign page", foreignPage, http.StatusForbidden, ""},
 		{"describe", request(t, api, ""), http.StatusOK, "BelayState"},
+		{"attributes", request(t, site+"/api/v1/namespaces/default/search-attributes", ""), http.StatusOK, "BelayStage"},
 		{"query", request(t, api+"/query/status", "{}"), http.StatusOK, payload("state is waiting")},
 		{"signal", request(t, api+"/signal/go", signalBody("from the UI")), http.StatusOK, ""},
 	} {

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -12,6 +13,8 @@ import (
 
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/config"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 )
 
 // bearer grants everything to a caller that presents it, and nothing to others.
@@ -22,6 +25,15 @@ func (b bearer) GetClaims(caller *authorization.AuthInfo) (*authorization.Claims
 		return &authorization.Claims{}, nil
 	}
 	return &authorization.Claims{Subject: "owner", System: authorization.RoleAdmin}, nil
+}
+
+// forwardToken lets the frontend call itself on a caller's behalf, as it does
+// to list or add search attributes.
+func forwardToken(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+	if header, ok := ctx.Value(authorization.AuthHeader).(string); ok {
+		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", header)
+	}
+	return next(ctx, request)
 }
 
 // mutualTLS closes the history and matching ports with a certificate that

@@ -94,6 +94,7 @@ func (c Config) options() ([]temporal.ServerOption, error) {
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithAuthorizer(authorization.NewDefaultAuthorizer()),
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return bearer(c.Token) }),
+		temporal.WithChainedFrontendGrpcInterceptors(forwardToken),
 	}, nil
 }
 
