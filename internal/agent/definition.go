@@ -34,6 +34,8 @@ type Definition struct {
 	Price *Price `json:"price,omitempty"`
 	// Fallback names the agent that takes over when this one keeps failing.
 	Fallback task.AgentName `json:"fallback,omitempty"`
+	// Stronger names the agent to which the overseer may promote a role from this one.
+	Stronger task.AgentName `json:"stronger,omitempty"`
 	// Command is the program and arguments of kind command. For a CLI kind it
 	// replaces the program that would be looked up on PATH.
 	Command []string `json:"command,omitempty"`

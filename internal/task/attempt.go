@@ -1,8 +1,10 @@
 package task
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +20,8 @@ const (
 	ByChecks Critic = "checks"
 	// ByItself is a producer that was blocked, or that ran out of steps.
 	ByItself Critic = "itself"
+	// ByPerson is a rejection at a gate.
+	ByPerson = Critic(Person)
 )
 
 // Label is the critic as it is written in prose.
@@ -26,7 +30,7 @@ func (c Critic) Label() string { return Role(c).Label() }
 // depth is how far a submission got before this critic stopped it.
 func (c Critic) depth() int {
 	return slices.Index([]Critic{
-		ByItself, Critic(ResearchValidator), Critic(PlanValidator), ByChecks, Critic(WorkValidator), Critic(Reviewer),
+		ByItself, Critic(ResearchValidator), Critic(PlanValidator), ByChecks, Critic(WorkValidator), Critic(Reviewer), ByPerson,
 	}, c)
 }
 
@@ -46,6 +50,19 @@ type Attempt struct {
 	Failures int `json:"failures"`
 }
 
+// Line states the approach and what it met.
+func (a Attempt) Line() string {
+	return OneLine(fmt.Sprintf("%s → %s", Clip(cmp.Or(a.Approach, a.Summary), MaxLine/3), a.Evidence()))
+}
+
+// Evidence is the attempt's first exact error.
+func (a Attempt) Evidence() string {
+	if len(a.Findings) == 0 {
+		return "rejected by the " + a.RejectedBy.Label()
+	}
+	return a.Findings[0].Where + ": " + a.Findings[0].Problem
+}
+
 // Approaches returns the attempts that tried something new: those whose stated
 // method and whose output both differ from those of every earlier attempt.
 func Approaches(attempts []Attempt) []Attempt {
@@ -61,21 +78,19 @@ func Approaches(attempts []Attempt) []Attempt {
 	return fresh
 }
 
-// Abridge returns attempts that are cheap to repeat in every later round: the
-// last one whole, and the others with only the start of their evidence.
-func Abridge(attempts []Attempt) []Attempt {
-	const findings, room = 5, 600
-	short := slices.Clone(attempts)
-	for i := range len(short) - 1 {
-		a := &short[i]
-		a.Summary = Clip(a.Summary, room)
-		a.Findings = slices.Clone(a.Findings[:min(len(a.Findings), findings)])
-		for j, f := range a.Findings {
-			a.Findings[j].Problem = ClipMiddle(f.Problem, room)
-			a.Findings[j].Expected = Clip(f.Expected, MaxLine)
-		}
+// abridgedText is how much of an earlier round's summary or problem is kept.
+const abridgedText = 800
+
+// abridged is the attempt at a size that every later prompt can afford to repeat.
+func (a Attempt) abridged() Attempt {
+	const findings = 5
+	a.Summary = Clip(a.Summary, abridgedText)
+	a.Findings = slices.Clone(a.Findings[:min(len(a.Findings), findings)])
+	for i, f := range a.Findings {
+		a.Findings[i].Problem = ClipMiddle(f.Problem, abridgedText)
+		a.Findings[i].Expected = Clip(f.Expected, MaxLine)
 	}
-	return short
+	return a
 }
 
 // Digest identifies a list of texts.
@@ -108,9 +123,9 @@ func (f Finding) resembles(o Finding) bool {
 	if lineNumber.ReplaceAllString(f.Where, "") != lineNumber.ReplaceAllString(o.Where, "") {
 		return false
 	}
-	mine, theirs := vocabulary(f.Problem), vocabulary(o.Problem)
-	all := vocabulary(f.Problem + " " + o.Problem)
-	shared := len(mine) + len(theirs) - len(all)
+	mine, theirs := ClipMiddle(f.Problem, abridgedText), ClipMiddle(o.Problem, abridgedText)
+	all := vocabulary(mine + " " + theirs)
+	shared := len(vocabulary(mine)) + len(vocabulary(theirs)) - len(all)
 	return 5*shared >= 3*len(all)
 }
 

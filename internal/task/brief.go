@@ -4,10 +4,24 @@ package task
 // fresh context, so what is not here or in the repository is unknown to it.
 type Brief struct {
 	Role Role `json:"role"`
-	// Task is the request, in the user's words.
-	Task      string `json:"task"`
-	Round     int    `json:"round"`
-	MaxRounds int    `json:"max_rounds"`
+	// Task is what to do: the user's words, unless Rescoped or Supports is set.
+	Task string `json:"task"`
+	// Rescoped is set when Task is a coordinator's version of the request.
+	Rescoped *Rescoping `json:"rescoped,omitempty"`
+	// Supports is the text of the stuck task, when Task is a research question
+	// asked on its behalf.
+	Supports string `json:"supports,omitempty"`
+	// Round counts on after an intervention, and MaxRounds with it.
+	Round     int `json:"round"`
+	MaxRounds int `json:"max_rounds"`
+
+	// Directions are the decisions in force, oldest first: what managers and the
+	// user told this generation, and why earlier generations were given up.
+	Directions []Intervention `json:"directions,omitempty"`
+	// Guidance is what the user has said while the task ran.
+	Guidance []string `json:"guidance,omitempty"`
+	// Support is the research that a coordinator ordered.
+	Support []Support `json:"support,omitempty"`
 
 	// Research and Plan are the approved documents, as far as they exist.
 	Research string `json:"research,omitempty"`
@@ -19,6 +33,8 @@ type Brief struct {
 	// is false, the plan must declare them.
 	Suite    Suite `json:"suite,omitzero"`
 	NoChecks bool  `json:"no_checks,omitempty"`
+	// Protect lists the user's globs of files that change only by exception.
+	Protect []string `json:"protect,omitempty"`
 	// Baseline is the suite's result on the base commit. The researcher and its
 	// validator do not get it, because it is still running.
 	Baseline *CheckReport `json:"baseline,omitempty"`
@@ -26,7 +42,8 @@ type Brief struct {
 	// Attempts are a producer's earlier rounds, oldest first. A judge gets only
 	// those that it rejected itself.
 	Attempts []Attempt `json:"attempts,omitempty"`
-	// Draft is the researcher's or planner's last rejected document.
+	// Draft is the researcher's or planner's last document: rejected, or
+	// approved and then reopened by a direction.
 	Draft string `json:"draft,omitempty"`
 	// ChangeApproach tells a producer that the same failure has come back.
 	ChangeApproach bool `json:"change_approach,omitempty"`
@@ -36,4 +53,8 @@ type Brief struct {
 	Subject *Submission `json:"subject,omitempty"`
 	// Checks is the suite's result on the commit that a judge of the work sees.
 	Checks *CheckReport `json:"checks,omitempty"`
+
+	// Escalation is what a manager decides on, and Offer the actions open to it.
+	Escalation *Escalation `json:"escalation,omitempty"`
+	Offer      []Action    `json:"offer,omitempty"`
 }

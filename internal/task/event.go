@@ -10,12 +10,31 @@ type EventKind string
 
 // The kinds of event.
 const (
+	EventStarted   EventKind = "started"
 	EventBaseline  EventKind = "baseline"
 	EventSubmitted EventKind = "submitted"
 	EventPassed    EventKind = "passed"
 	EventApproved  EventKind = "approved"
 	EventRejected  EventKind = "rejected"
 	EventBlocked   EventKind = "blocked"
+
+	// EventEscalated is a stage that is stuck, and EventDecided what one level or
+	// a person made of it.
+	EventEscalated EventKind = "escalated"
+	EventDecided   EventKind = "decided"
+	// EventSupported is the arrival of research that a coordinator ordered.
+	EventSupported EventKind = "supported"
+	EventRecreated EventKind = "recreated"
+
+	EventAsked   EventKind = "asked"
+	EventGuided  EventKind = "guided"
+	EventPaused  EventKind = "paused"
+	EventResumed EventKind = "resumed"
+	// EventIgnored is a signal that was malformed, stale or repeated.
+	EventIgnored EventKind = "ignored"
+	// EventWarning is trouble that the task goes on without mending.
+	EventWarning EventKind = "warning"
+
 	EventDone      EventKind = "done"
 	EventFailed    EventKind = "failed"
 	EventCancelled EventKind = "cancelled"
@@ -28,19 +47,36 @@ type Event struct {
 	At         time.Time `json:"at"`
 	Generation int       `json:"generation"`
 	Kind       EventKind `json:"kind"`
-	// Actor is the role or critic that acted, if any.
-	Actor string `json:"actor,omitempty"`
-	Round int    `json:"round,omitempty"`
-	Text  string `json:"text"`
+	// Actor is who acted, if anyone: a role, Person, or "checks".
+	Actor Role `json:"actor,omitempty"`
+	Round int  `json:"round,omitempty"`
+	// Action is that of an EventDecided.
+	Action Action `json:"action,omitempty"`
+	Text   string `json:"text"`
 	// Details are the first findings, a line each.
 	Details []string `json:"details,omitempty"`
+}
+
+// Entry is an event as the record keeps it, with all that a status has no room for.
+type Entry struct {
+	Event
+	// Approach and Commit are those of the round that was submitted or turned down.
+	Approach string `json:"approach,omitempty"`
+	Commit   Commit `json:"commit,omitempty"`
+	// Body is the whole text: a submitted document, instructions, guidance, or
+	// the evidence of an escalation, question or failure.
+	Body     string    `json:"body,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
 }
 
 // Heading says who did what, as in "reviewer rejected · round 2".
 func (e Event) Heading() string {
 	heading := string(e.Kind)
+	if e.Action != "" {
+		heading = "chose " + string(e.Action)
+	}
 	if e.Actor != "" {
-		heading = Role(e.Actor).Label() + " " + heading
+		heading = e.Actor.Label() + " " + heading
 	}
 	return InRound(heading, e.Round)
 }

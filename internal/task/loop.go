@@ -10,15 +10,44 @@ const identicalLimit = 5
 
 // Loop is the memory of one producer's rejection loop.
 type Loop struct {
-	// Round counts the rounds begun.
+	// Round counts the rounds in which the producer has handed something in.
 	Round int `json:"round,omitempty"`
-	// Attempts are the rounds that failed, oldest first.
+	// Attempts are the rounds that failed since the loop last started, oldest
+	// first. Earlier are the latest of those before; they count against no limit.
 	Attempts []Attempt `json:"attempts,omitempty"`
-	// Draft is the last rejected document.
+	Earlier  []Attempt `json:"earlier,omitempty"`
+	// Start is the Round at which the loop last started.
+	Start int `json:"start,omitempty"`
+	// Draft is the last document that did not pass, or no longer does.
 	Draft string `json:"draft,omitempty"`
 	// Passed is the submission that every critic let through.
 	Passed *Submission `json:"passed,omitempty"`
 }
+
+// remembered is how many attempts a prompt shows.
+const remembered = 10
+
+// Fail adds an attempt. Only the newest keeps all its evidence.
+func (l *Loop) Fail(a Attempt) {
+	for _, attempts := range [][]Attempt{l.Earlier, l.Attempts} {
+		if n := len(attempts); n > 0 {
+			attempts[n-1] = attempts[n-1].abridged()
+		}
+	}
+	l.Attempts = append(l.Attempts, a)
+}
+
+// Restart reopens the loop with all its rounds ahead of it. The producer is
+// still shown what it has tried.
+func (l *Loop) Restart() {
+	if l.Passed != nil {
+		l.Draft = l.Passed.Body
+	}
+	l.Earlier, l.Attempts, l.Start, l.Passed = l.History(), nil, l.Round, nil
+}
+
+// History returns the latest attempts, also those before a Restart.
+func (l *Loop) History() []Attempt { return Last(slices.Concat(l.Earlier, l.Attempts), remembered) }
 
 // Exhausted says why another round is not worth its price, or returns "" while
 // it is.
@@ -47,14 +76,14 @@ func (l *Loop) Repeating() bool {
 
 // RejectedBy returns the attempts that one critic turned down.
 func (l *Loop) RejectedBy(critic Critic) []Attempt {
-	return slices.DeleteFunc(slices.Clone(l.Attempts), func(a Attempt) bool { return a.RejectedBy != critic })
+	return slices.DeleteFunc(l.History(), func(a Attempt) bool { return a.RejectedBy != critic })
 }
 
 // stalled reports whether the last round got no further than the one before.
 func (l *Loop) stalled() bool {
 	n := len(l.Attempts)
 	if n < 2 {
-		return n == 1
+		return false
 	}
 	last, before := l.Attempts[n-1], l.Attempts[n-2]
 	if last.RejectedBy != before.RejectedBy {

@@ -6,16 +6,17 @@ import (
 	"strings"
 )
 
-// markup matches what could start Markdown, HTML or an automatic link.
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&!#@]|://|www\\.")
+var (
+	// markup matches what could start Markdown, HTML, mathematics, an automatic
+	// link or a typographic replacement.
+	markup      = regexp.MustCompile("[\\\\`*_\\[\\]<>|~&!#$]|://|--+|\\.\\.+|www\\.|^[-+]|^\\d+\\.")
+	punctuation = regexp.MustCompile(`[^\w/]|_`)
+)
 
 // Literal folds s into one line of Markdown that shows it as plain text.
 func Literal(s string) string {
 	return markup.ReplaceAllStringFunc(strings.Join(strings.Fields(s), " "), func(m string) string {
-		if m == "www." {
-			return `www\.`
-		}
-		return `\` + m
+		return punctuation.ReplaceAllString(m, `\$0`)
 	})
 }
 

@@ -22,6 +22,9 @@ const (
 
 	Librarian Role = "librarian"
 	Explorer  Role = "explorer"
+
+	// Person is the top of the ladder. No agent plays it.
+	Person Role = "person"
 )
 
 // Stages lists the pipeline's roles in order.
@@ -41,6 +44,9 @@ func (r Role) Produces() bool { return r == Researcher || r == Planner || r == W
 func (r Role) Judges() bool {
 	return r == ResearchValidator || r == PlanValidator || r == WorkValidator || r == Reviewer
 }
+
+// Manages reports whether the role's result is a Decision.
+func (r Role) Manages() bool { return r == Coordinator || r == ProjectManager || r == Overseer }
 
 // Writes reports whether the role's edits are kept. Those of every other role
 // are undone.

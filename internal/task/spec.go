@@ -23,8 +23,15 @@ type Spec struct {
 	// Protect lists globs of files that the work may not change unasked.
 	Protect []string `json:"protect,omitempty"`
 
-	Cast   Cast   `json:"cast"`
-	Limits Limits `json:"limits"`
+	// Approve lists the gates at which the task waits for a person.
+	Approve []Topic `json:"approve,omitempty"`
+	// Notify says that the user wants to be told of a question or the end.
+	Notify bool `json:"notify,omitempty"`
+
+	Cast Cast `json:"cast"`
+	// Stronger names the agent to which a role can be promoted from another.
+	Stronger map[AgentName]AgentName `json:"stronger,omitempty"`
+	Limits   Limits                  `json:"limits"`
 	// Queue is the task queue of the worker that holds the task's worktree.
 	Queue string `json:"queue"`
 }
@@ -34,6 +41,9 @@ type Suite struct {
 	// Setup is a shell command that readies a fresh checkout.
 	Setup  string  `json:"setup,omitempty"`
 	Checks []Check `json:"checks,omitempty"`
+	// Fixed marks checks that the user gave for this very task. A plan may add to
+	// them, but never replace one.
+	Fixed bool `json:"fixed,omitempty"`
 }
 
 // Check is a shell command that exits 0 when the code is good.

@@ -47,9 +47,20 @@ type Status struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 
-	Result   *Result  `json:"result,omitempty"`
-	Failure  *Failure `json:"failure,omitempty"`
-	Timeline []Event  `json:"timeline,omitempty"`
+	// Question is what a waiting task asks, and Answered the last answer it took.
+	Question *Question `json:"question,omitempty"`
+	Answered *Answer   `json:"answered,omitempty"`
+	// Guidance counts the messages that the task has taken.
+	Guidance int `json:"guidance,omitempty"`
+	// Settling is true for the moment in which a task that waits or has ended
+	// still writes its record and sends its notification.
+	Settling bool `json:"settling,omitempty"`
+
+	// Rescoped is set once the task differs from the request.
+	Rescoped *Rescoping `json:"rescoped,omitempty"`
+	Result   *Result    `json:"result,omitempty"`
+	Failure  *Failure   `json:"failure,omitempty"`
+	Timeline []Event    `json:"timeline,omitempty"`
 }
 
 // Result is what a task delivered, and how that was verified.

@@ -9,12 +9,13 @@ import (
 // Caps, in bytes or items, on what enters a workflow history. The record on
 // disk keeps every agent's result whole.
 const (
-	MaxText     = 128 << 10 // a task's own text; a longer one is refused
-	MaxDocument = 24 << 10  // research or a plan; a longer one is sent back
-	MaxEvidence = 4 << 10   // an error or the problem of a finding
-	MaxSummary  = 1500
-	MaxLine     = 240
-	MaxFindings = 20
+	MaxText         = 128 << 10 // a task's own text; a longer one is refused
+	MaxDocument     = 24 << 10  // research or a plan; a longer one is sent back
+	MaxInstructions = 8 << 10   // a manager's or a person's; longer ones are sent back
+	MaxEvidence     = 4 << 10   // an error or the problem of a finding
+	MaxSummary      = 1500
+	MaxLine         = 240
+	MaxFindings     = 20
 )
 
 const ellipsis = "…"
@@ -66,5 +67,8 @@ func Count(n int, noun string) string {
 		return fmt.Sprintf("%d %ss", n, noun)
 	}
 }
+
+// Last returns the last n items.
+func Last[T any](items []T, n int) []T { return items[max(len(items)-n, 0):] }
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }

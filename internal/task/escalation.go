@@ -1,0 +1,87 @@
+package task
+
+import "slices"
+
+// Cause says why a stage could not go on.
+type Cause string
+
+// The causes.
+const (
+	// Exhausted is a rejection loop that did not converge.
+	Exhausted Cause = "exhausted"
+	// Unclear is a producer that is lost.
+	Unclear Cause = "lost"
+	// Faulty is an agent that keeps crashing or handing in invalid results.
+	Faulty Cause = "agent_failed"
+)
+
+// Escalation is a stuck stage's case. Belay assembles it from its own records,
+// so it has evidence even when the agent gave none.
+type Escalation struct {
+	Cause Cause `json:"cause"`
+	// Role is who is stuck, and Producer whose loop that holds up. They differ
+	// for a judge that keeps failing.
+	Role     Role `json:"role"`
+	Producer Role `json:"producer"`
+	// Reason is Belay's one-line account.
+	Reason string `json:"reason"`
+	// Attempts are the loop's failed rounds, each with its approach, the exact
+	// errors and the producer's view of the cause.
+	Attempts []Attempt `json:"attempts,omitempty"`
+	// Questions are a lost producer's.
+	Questions []string `json:"questions,omitempty"`
+	// Evidence is a faulty agent's last error, or a lost one's summary.
+	Evidence string `json:"evidence,omitempty"`
+	// Trail is what was decided about the task before, oldest first. It ends
+	// with the levels that have passed this escalation up.
+	Trail []Intervention `json:"trail,omitempty"`
+}
+
+// Levels lists the ladder's managers from the bottom up. Above them is a person.
+func Levels() []Role { return []Role{Coordinator, ProjectManager, Overseer} }
+
+// Leeway is what is still possible for a task.
+type Leeway struct {
+	// Spent lists the levels that have used all their interventions.
+	Spent []Role `json:"spent,omitempty"`
+	// CanRecreate is false once max_recreations is reached.
+	CanRecreate bool `json:"can_recreate,omitempty"`
+	// Stronger is the agent that the stuck role can be promoted to, if any.
+	Stronger AgentName `json:"stronger,omitempty"`
+}
+
+// Offer returns the actions that a level can take on the escalation. It
+// returns none for a level that has used its interventions.
+func (e Escalation) Offer(level Role, leeway Leeway) []Action {
+	if slices.Contains(leeway.Spent, level) {
+		return nil
+	}
+	offer := []Action{Instruct}
+	add := func(action Action, possible bool) {
+		if possible {
+			offer = append(offer, action)
+		}
+	}
+	add(Research, level == Coordinator && e.Cause != Faulty)
+	add(Replan, level == Coordinator && e.Producer != Researcher)
+	add(Rescope, level == Coordinator)
+	add(Recreate, level == Coordinator && leeway.CanRecreate)
+	add(Promote, level == Overseer && leeway.Stronger != "")
+	add(Abandon, level != Coordinator)
+	return append(offer, Escalate)
+}
+
+// Support is the validated answer to a coordinator's research question.
+type Support struct {
+	Question string `json:"question"`
+	Findings string `json:"findings"`
+}
+
+// Rescoping records that a task is no longer what the user asked for.
+type Rescoping struct {
+	// Original is the user's request, and Task what it became.
+	Original string `json:"original"`
+	Task     string `json:"task"`
+	// Dropped is what the coordinator left out, over all its rescopings.
+	Dropped []string `json:"dropped"`
+}
