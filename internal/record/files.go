@@ -18,14 +18,25 @@ const (
 )
 
 // writeFile replaces a file so that readers see all of it or none.
-func writeFile(path string, data []byte) error {
+func writeFile(path string, data []byte) error { return replace(path, data, (*os.File).Sync) }
+
+// refresh is writeFile for what can be derived again: it does not wait for the
+// disk, and leaves a file alone that has the content already.
+func refresh(path string, data []byte) error {
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return replace(path, data, func(*os.File) error { return nil })
+}
+
+func replace(path string, data []byte, flush func(*os.File) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), ".writing-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(temp.Name())
 	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+	if err := errors.Join(err, flush(temp), temp.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), path)

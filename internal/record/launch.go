@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
@@ -26,6 +27,7 @@ type Origin struct {
 type Launch struct {
 	Env    proc.Env                            `json:"env"`
 	Agents map[task.AgentName]agent.Definition `json:"agents"`
+	Notify notify.Target                       `json:"notify,omitzero"`
 }
 
 // Origin returns fs.ErrNotExist for a task that this home never started.

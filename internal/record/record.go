@@ -1,5 +1,5 @@
 // Package record keeps a task's files on disk: how it was started, its status
-// and story, its agents' steps and what they spent.
+// and story, its agents' steps, what they spent, and four pages for people.
 //
 // Everything here is readable by its owner only, and survives a crash at any
 // moment: files are replaced by rename, and logs tolerate a torn last line.

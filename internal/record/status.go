@@ -4,54 +4,68 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
+	"os"
 
 	"github.com/belay/belay/internal/task"
 )
 
-const (
-	statusFile = "status.json"
-	eventsFile = "events.jsonl"
-)
+const statusFile = "status.json"
 
 // Status returns the last status saved, with only its latest event. The error
 // is fs.ErrNotExist when there is none.
 func (r Record) Status() (task.Status, error) { return readJSON[task.Status](r.path(statusFile)) }
 
-// Timeline returns every event in order.
-func (r Record) Timeline() ([]task.Event, error) {
-	events, _, err := readLines[task.Event](r.path(eventsFile), 0)
-	slices.SortStableFunc(events, func(a, b task.Event) int { return a.Seq - b.Seq })
-	return slices.CompactFunc(events, func(a, b task.Event) bool { return a.Seq == b.Seq }), err
+// Create writes the record of a new task. The caller holds the Lock.
+func (r Record) Create(origin Origin, launch Launch, status task.Status) error {
+	if err := os.MkdirAll(r.Dir, dirMode); err != nil {
+		return err
+	}
+	if err := errors.Join(r.SaveLaunch(launch), r.save(status, nil)); err != nil {
+		return err
+	}
+	// The origin says that the task exists, so it comes last.
+	return r.SaveOrigin(origin)
 }
 
-// Save adds the status's events to the timeline, and keeps the status unless a
-// later one is there. Calls may therefore repeat and overtake each other.
-// Saving an ended status deletes the Launch.
-func (r Record) Save(ctx context.Context, status task.Status) error {
+// Save logs the entries, or without any the status's own events. It keeps the
+// status unless a later one is there, and brings the pages up to date. Calls may
+// therefore repeat and overtake each other. Saving an ended status deletes the
+// Launch.
+func (r Record) Save(ctx context.Context, status task.Status, entries ...task.Entry) error {
 	unlock, err := r.Lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	return r.save(status, entries)
+}
 
-	for _, event := range status.Timeline {
-		if err := appendLine(r.path(eventsFile), event); err != nil {
-			return err
-		}
-	}
+func (r Record) save(status task.Status, entries []task.Entry) error {
 	if status.State.Ended() {
 		if err := r.forgetLaunch(); err != nil {
 			return err
 		}
 	}
-	saved, err := r.Status()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	story, err := r.extend(status, entries)
+	if err != nil {
 		return err
 	}
-	if saved.Seq() > status.Seq() || saved.State.Ended() {
-		return nil
+	if status, err = r.keepLater(status); err != nil {
+		return err
 	}
-	status.Timeline = status.Timeline[max(len(status.Timeline)-1, 0):]
-	return writeJSON(r.path(statusFile), status)
+	return r.publish(status, story)
+}
+
+// keepLater returns the later of this status and the saved one, having saved
+// it. A task that has ended keeps its state.
+func (r Record) keepLater(status task.Status) (task.Status, error) {
+	saved, err := r.Status()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return status, err
+	}
+	if saved.Seq() > status.Seq() || saved.State.Ended() && saved.State != status.State {
+		return saved, nil
+	}
+	status.Timeline = task.Last(status.Timeline, 1)
+	return status, writeJSON(r.path(statusFile), status)
 }

@@ -1,0 +1,66 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/belay/belay/internal/task"
+)
+
+const eventsFile = "events.jsonl"
+
+// logged is a line of the event log.
+type logged struct {
+	task.Entry
+	// Topic is that of an EventAsked, which the status forgets with the answer.
+	Topic task.Topic `json:"topic,omitempty"`
+}
+
+// Entries returns the entries from offset on, and the offset to continue from.
+// They are in the order written, and may repeat.
+func (r Record) Entries(offset int64) ([]task.Entry, int64, error) {
+	return readLines[task.Entry](r.path(eventsFile), offset)
+}
+
+// Timeline returns every event in order.
+func (r Record) Timeline() ([]task.Event, error) {
+	lines, _, err := readLines[logged](r.path(eventsFile), 0)
+	var events []task.Event
+	for _, line := range newStory(lines) {
+		events = append(events, line.Event)
+	}
+	return events, err
+}
+
+// extend logs what is new, and returns the whole story.
+func (r Record) extend(status task.Status, entries []task.Entry) (story, error) {
+	lines, _, err := readLines[logged](r.path(eventsFile), 0)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 {
+		entries = unlogged(status.Timeline, lines)
+	}
+	for _, entry := range entries {
+		line := logged{Entry: entry}
+		if entry.Kind == task.EventAsked && status.Question != nil {
+			line.Topic = status.Question.Topic
+		}
+		if err := appendLine(r.path(eventsFile), line); err != nil {
+			return nil, err
+		}
+		lines = append(lines, line)
+	}
+	return newStory(lines), nil
+}
+
+// unlogged leaves out the events that the log has, so that a bare event never
+// supersedes its whole entry.
+func unlogged(events []task.Event, lines []logged) []task.Entry {
+	var entries []task.Entry
+	for _, event := range events {
+		if !slices.ContainsFunc(lines, func(line logged) bool { return line.Seq == event.Seq }) {
+			entries = append(entries, task.Entry{Event: event})
+		}
+	}
+	return entries
+}

@@ -1,0 +1,104 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// publish brings the four pages up to date.
+func (r Record) publish(status task.Status, s story) (err error) {
+	for name, write := range map[string]func(*page, task.Status, story){
+		"STATUS.md": writeStatus, "ITERATIONS.md": writeIterations, "LAST_ERROR.md": writeLastError, "TODO.md": writeTodo,
+	} {
+		var p page
+		write(&p, status, s)
+		err = errors.Join(err, refresh(r.path(name), append(bytes.TrimRight(p.Bytes(), "\n"), '\n')))
+	}
+	return err
+}
+
+func writeIterations(p *page, status task.Status, s story) {
+	p.block("# Iterations of %s", string(status.ID))
+	generation := -1
+	for _, e := range s {
+		if e.Kind == task.EventStarted || e.Kind == task.EventIgnored {
+			continue
+		}
+		if e.Generation != generation {
+			generation = e.Generation
+			p.block("## Generation %s", strconv.Itoa(generation))
+		}
+		if e.Kind == task.EventSubmitted || e.Kind == task.EventBlocked || e.Kind == task.EventEscalated {
+			p.block("### %s", e.Heading())
+		} else {
+			p.block("#### %s", e.Heading())
+		}
+		p.entry(e)
+	}
+	if generation < 0 {
+		p.block("No round has ended yet.")
+	}
+}
+
+// entry shows all that an entry holds below its heading.
+func (p *page) entry(e logged) {
+	p.block("%s", e.Text)
+	p.field("Approach", e.Approach)
+	p.field("Checkpoint", string(e.Commit))
+	p.verbatim(e.Body)
+	p.findings(e.Findings)
+	if e.Body == "" && len(e.Findings) == 0 {
+		for _, detail := range e.Details {
+			p.line("- %s", detail)
+		}
+	}
+}
+
+func writeLastError(p *page, status task.Status, s story) {
+	p.block("# Last error of %s", string(status.ID))
+	failure, since, found := s.lastError()
+	if !found {
+		p.block("There has been no error.")
+		return
+	}
+	if i := slices.IndexFunc(since, func(e logged) bool { return e.overcomes(failure) }); i >= 0 {
+		p.block("**Overcome** at %s: %s.", stamp(since[i].At), since[i].Heading())
+	} else {
+		p.block("**Not overcome.**")
+	}
+	p.block("## %s", failure.Heading())
+	p.block("Generation %s, at %s.", strconv.Itoa(failure.Generation), stamp(failure.At))
+	p.entry(failure)
+}
+
+func writeTodo(p *page, status task.Status, s story) {
+	progress := s.progress()
+	if status.State == task.Done {
+		progress.passed, progress.open = len(task.Stages()), nil
+	}
+	p.block("# To do for %s", string(status.ID))
+	p.block("## Stages of generation %s", strconv.Itoa(status.Generation))
+	for i, role := range task.Stages() {
+		if i < progress.passed {
+			p.line("- [x] %s", role.Label())
+		} else {
+			p.line("- [ ] %s", role.Label())
+		}
+	}
+	p.block("## Open findings")
+	open := task.Blockers(progress.open)
+	if p.findings(open); len(open) == 0 {
+		p.block("None.")
+	}
+	p.block("## Approved plan")
+	if p.verbatim(progress.plan); progress.plan == "" {
+		p.block("None yet.")
+	}
+}
+
+func stamp(at time.Time) string { return at.UTC().Format("2006-01-02 15:04:05 UTC") }
