@@ -7,7 +7,6 @@ package prompt
 import (
 	"embed"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
@@ -47,11 +46,14 @@ var templates = func() *template.Template {
 // Render writes the whole prompt of one run. It does not say how to hand in the
 // result, which differs with the kind of agent.
 func Render(brief task.Brief, c Context) (string, error) {
-	if !slices.Contains(task.Stages(), brief.Role) {
+	if !slices.Contains(task.Stages(), brief.Role) && !brief.Role.Manages() {
 		return "", fmt.Errorf("role %q has no prompt", brief.Role)
 	}
 	if brief.Role.Judges() && brief.Subject == nil && !judgesWork(brief.Role) {
 		return "", fmt.Errorf("the %s was given no document to judge", brief.Role.Label())
+	}
+	if brief.Role.Manages() && (brief.Escalation == nil || len(brief.Offer) == 0) {
+		return "", fmt.Errorf("the %s was given nothing to decide", brief.Role.Label())
 	}
 	var text strings.Builder
 	if err := templates.ExecuteTemplate(&text, string(brief.Role)+".tmpl", view{brief, c}); err != nil {
@@ -74,30 +76,4 @@ func fence(label, text string) string {
 	}
 	mark := strings.Repeat("`", longest+1)
 	return mark + label + "\n" + strings.TrimSuffix(text, "\n") + "\n" + mark
-}
-
-// view is what the templates see.
-type view struct {
-	task.Brief
-	Context
-}
-
-// MaxDocumentKB is the size above which a document is sent back.
-func (view) MaxDocumentKB() int { return task.MaxDocument >> 10 }
-
-// NeedsChecks reports whether the plan has to declare the checks.
-func (v view) NeedsChecks() bool { return len(v.Suite.Checks) == 0 && !v.NoChecks }
-
-// Unchanged reports whether the work leaves the base as it is.
-func (v view) Unchanged() bool { return strings.TrimSpace(v.Diff) == "" }
-
-// Located returns the report with each log's whole path.
-func (v view) Located(report task.CheckReport) task.CheckReport {
-	report.Results = slices.Clone(report.Results)
-	for i, result := range report.Results {
-		if result.Log != "" {
-			report.Results[i].Log = filepath.Join(v.Record, result.Log)
-		}
-	}
-	return report
 }

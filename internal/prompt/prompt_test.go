@@ -2,6 +2,7 @@ package prompt_test
 
 import (
 	"flag"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -66,6 +67,8 @@ func scenes(say func(string) string) map[string]scene {
 			Attempts: []task.Attempt{attempt(1, "reviewer")}}, changed},
 		"reviewer-unchanged": {task.Brief{Role: task.Reviewer, Plan: plan, NoChecks: true, Subject: work}, plain},
 	}
+	maps.Copy(all, directedScenes(all, say))
+	maps.Copy(all, managerScenes(all, say))
 	for name, s := range all {
 		s.brief.Task, s.brief.Round, s.brief.MaxRounds = say("Collapse repeated spaces in slugs."), len(s.brief.Attempts)+1, 8
 		all[name] = s
@@ -143,11 +146,11 @@ func TestRolesDoNotReadEachOthersWords(t *testing.T) {
 	judges := regexp.MustCompile(`(?i)approv|reject|verdict|findings`)
 	producers := regexp.MustCompile(`(?i)\b(status|blocked|lost)\b|"done"`)
 	for name, s := range scenes(verbatim) {
-		foreign := judges
-		if s.brief.Role.Judges() {
-			foreign = producers
+		text := render(t, s)
+		if word := judges.FindString(text); word != "" && !s.brief.Role.Judges() {
+			t.Errorf("%s contains %q", name, word)
 		}
-		if word := foreign.FindString(render(t, s)); word != "" {
+		if word := producers.FindString(text); word != "" && !s.brief.Role.Produces() {
 			t.Errorf("%s contains %q", name, word)
 		}
 	}
@@ -155,6 +158,9 @@ func TestRolesDoNotReadEachOthersWords(t *testing.T) {
 
 func TestLaterRoundsKeepTheCachedHead(t *testing.T) {
 	for name, s := range scenes(verbatim) {
+		if s.brief.Role.Manages() {
+			continue
+		}
 		head, _, _ := strings.Cut(render(t, s), "# This round")
 		s.brief.Round++
 		s.brief.Attempts = append(s.brief.Attempts, task.Attempt{Round: 9, RejectedBy: task.ByChecks})
@@ -174,7 +180,7 @@ func TestJudgesDoNotSeeEarlierAccounts(t *testing.T) {
 }
 
 func TestRenderRefusesAnIncompleteBrief(t *testing.T) {
-	for _, role := range []task.Role{"", "shared", task.Librarian, task.PlanValidator} {
+	for _, role := range []task.Role{"", "shared", task.Librarian, task.PlanValidator, task.Coordinator, task.Person} {
 		if _, err := prompt.Render(task.Brief{Role: role}, prompt.Context{}); err == nil {
 			t.Errorf("role %q: no error", role)
 		}

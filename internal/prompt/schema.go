@@ -40,24 +40,38 @@ var descriptions = map[string]string{
 	"findings.problem":  "What is wrong there, and how you know.",
 	"findings.expected": "What would settle it.",
 	"findings.severity": `"blocking" (the default) stops the task. "note" is passed on and stops nothing.`,
+
+	"action":       "What happens next.",
+	"reason":       "The root cause and how you know it, in one to three sentences.",
+	"instructions": "What the chosen action asks for here, written for an agent that has seen none of this.",
+	"pitfalls":     "Mistakes to avoid, one line each.",
+	"dropped":      `With "rescope": each thing that the user asked for and the new task leaves out, and why.`,
 }
 
-// foreignFields lists the fields of task.Submission that are not a role's to give.
+// foreignFields lists the fields of its result type that are not a role's to give.
 var foreignFields = map[task.Role][]string{
 	task.Researcher: {"commit_message", "test_changes", "known_failures", "checks", "setup"},
 	task.Planner:    {"commit_message"},
+
+	task.ProjectManager: {"dropped"},
+	task.Overseer:       {"dropped"},
 }
 
 // Schema returns the JSON Schema of a role's result. It is one flat object,
 // because providers refuse a choice at the top; the rules that tie one field to
-// another are left to task.ParseSubmission and task.ParseVerdict.
-func Schema(role task.Role) (json.RawMessage, error) {
+// another are left to the parsers in package task. A manager's action is one of
+// those on offer.
+func Schema(role task.Role, offer ...task.Action) (json.RawMessage, error) {
 	var result reflect.Type
 	switch {
 	case role.Produces():
 		result = reflect.TypeFor[task.Submission]()
 	case role.Judges():
 		result = reflect.TypeFor[task.Verdict]()
+	case role.Manages() && len(offer) > 0:
+		result = reflect.TypeFor[task.Decision]()
+	case role.Manages():
+		return nil, fmt.Errorf("the %s was offered no action", role.Label())
 	default:
 		return nil, fmt.Errorf("role %q has no result schema", role)
 	}
@@ -65,6 +79,7 @@ func Schema(role task.Role) (json.RawMessage, error) {
 		reflect.TypeFor[task.Outcome]():  enum(task.Submitted, task.Blocked, task.Lost),
 		reflect.TypeFor[task.Ruling]():   enum(task.Approved, task.Rejected),
 		reflect.TypeFor[task.Severity](): enum(task.Blocking, task.Note),
+		reflect.TypeFor[task.Action]():   enum(offer...),
 		reflect.TypeFor[task.Duration](): {Type: "string"},
 	}})
 	if err != nil {

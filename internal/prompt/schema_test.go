@@ -12,9 +12,9 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-func schemaOf(t *testing.T, role task.Role) (json.RawMessage, *jsonschema.Schema) {
+func schemaOf(t *testing.T, role task.Role, offer ...task.Action) (json.RawMessage, *jsonschema.Schema) {
 	t.Helper()
-	raw, err := prompt.Schema(role)
+	raw, err := prompt.Schema(role, offer...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,9 +25,9 @@ func schemaOf(t *testing.T, role task.Role) (json.RawMessage, *jsonschema.Schema
 	return raw, &schema
 }
 
-func validate(t *testing.T, role task.Role, result string) error {
+func validate(t *testing.T, role task.Role, result string, offer ...task.Action) error {
 	t.Helper()
-	_, schema := schemaOf(t, role)
+	_, schema := schemaOf(t, role, offer...)
 	resolved, err := schema.Resolve(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -39,14 +39,19 @@ func validate(t *testing.T, role task.Role, result string) error {
 	return resolved.Validate(value)
 }
 
-func wantAccepted(t *testing.T, role task.Role, result string) {
+func wantAccepted(t *testing.T, role task.Role, result string, offer ...task.Action) {
 	t.Helper()
-	if err := validate(t, role, result); err != nil {
+	if err := validate(t, role, result, offer...); err != nil {
 		t.Errorf("the %s's schema refuses %s: %v", role, result, err)
 	}
-	_, err := task.ParseSubmission(role, []byte(result))
-	if role.Judges() {
+	var err error
+	switch {
+	case role.Judges():
 		_, err = task.ParseVerdict([]byte(result))
+	case role.Manages():
+		_, err = task.ParseDecision(offer, []byte(result))
+	default:
+		_, err = task.ParseSubmission(role, []byte(result))
 	}
 	if err != nil {
 		t.Errorf("the %s's parser refuses %s: %v", role, result, err)
@@ -54,8 +59,8 @@ func wantAccepted(t *testing.T, role task.Role, result string) {
 }
 
 func TestSchemaGolden(t *testing.T) {
-	for _, role := range []task.Role{task.Researcher, task.Planner, task.Worker, task.Reviewer} {
-		raw, _ := schemaOf(t, role)
+	for _, role := range []task.Role{task.Researcher, task.Planner, task.Worker, task.Reviewer, task.Coordinator, task.Overseer} {
+		raw, _ := schemaOf(t, role, fullOffer(role)...)
 		var indented bytes.Buffer
 		if err := json.Indent(&indented, raw, "", "  "); err != nil {
 			t.Fatal(err)
@@ -76,8 +81,8 @@ func TestEveryFieldIsDescribed(t *testing.T) {
 			}
 		}
 	}
-	for _, role := range task.Stages() {
-		_, schema := schemaOf(t, role)
+	for _, role := range append(task.Stages(), task.Levels()...) {
+		_, schema := schemaOf(t, role, fullOffer(role)...)
 		walk(schema)
 	}
 }
@@ -120,7 +125,7 @@ func TestExamplesInPromptsAreAccepted(t *testing.T) {
 			t.Errorf("%s has %d examples", name, len(matches))
 		}
 		for _, match := range matches {
-			wantAccepted(t, s.brief.Role, match[1])
+			wantAccepted(t, s.brief.Role, match[1], s.brief.Offer...)
 		}
 	}
 }

@@ -1,0 +1,67 @@
+package prompt
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// view is what the templates see.
+type view struct {
+	task.Brief
+	Context
+}
+
+// MaxDocumentKB is the size above which a document is sent back.
+func (view) MaxDocumentKB() int { return task.MaxDocument >> 10 }
+
+// NeedsChecks reports whether the plan has to declare the checks.
+func (v view) NeedsChecks() bool { return len(v.Suite.Checks) == 0 && !v.NoChecks }
+
+// Unchanged reports whether the work leaves the base as it is.
+func (v view) Unchanged() bool { return strings.TrimSpace(v.Diff) == "" }
+
+// Located returns the report with each log's whole path.
+func (v view) Located(report task.CheckReport) task.CheckReport {
+	report.Results = slices.Clone(report.Results)
+	for i, result := range report.Results {
+		if result.Log != "" {
+			report.Results[i].Log = filepath.Join(v.Record, result.Log)
+		}
+	}
+	return report
+}
+
+// Offers reports whether a manager may choose the action.
+func (v view) Offers(action task.Action) bool { return slices.Contains(v.Offer, action) }
+
+// Lessons returns the decisions by which managers gave up earlier generations.
+func (v view) Lessons() []task.Intervention {
+	return v.directions(func(d task.Intervention) bool { return d.By != task.Person && d.Action == task.Recreate })
+}
+
+// Orders returns what managers have told this generation.
+func (v view) Orders() []task.Intervention {
+	return v.directions(func(d task.Intervention) bool { return d.By != task.Person && d.Action != task.Recreate })
+}
+
+// Amendments returns the user's decisions that came with a message.
+func (v view) Amendments() []task.Intervention {
+	return v.directions(func(d task.Intervention) bool { return d.By == task.Person && d.Instructions+d.Reason != "" })
+}
+
+// Replanned reports whether a manager had this generation's plan made again.
+func (v view) Replanned() bool {
+	return slices.ContainsFunc(v.Directions, func(d task.Intervention) bool { return d.Action == task.Replan })
+}
+
+// SentBackByUser reports whether the last attempt was rejected at a gate.
+func (v view) SentBackByUser() bool {
+	return len(v.Attempts) > 0 && v.Attempts[len(v.Attempts)-1].RejectedBy == task.ByPerson
+}
+
+func (v view) directions(keep func(task.Intervention) bool) []task.Intervention {
+	return slices.DeleteFunc(slices.Clone(v.Directions), func(d task.Intervention) bool { return !keep(d) })
+}
