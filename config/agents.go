@@ -125,18 +125,25 @@ func (m merged) validateAgent(name task.AgentName, def agent.Definition) error {
 		return m.errorf(key+".price", "needs both input and output, in USD per million tokens")
 	case m.has(key+".context_window") && def.ContextWindow == 0:
 		return m.errorf(key+".context_window", "must be more than zero; leave it out for the default")
-	case def.Fallback == name:
-		return m.errorf(key+".fallback", "names the agent itself; name another or remove it")
 	}
 	for _, field := range unusedBy(def.Kind) {
 		if m.has(join(key, field)) {
 			return m.errorf(join(key, field), "has no effect on kind %s; remove it", def.Kind)
 		}
 	}
-	if def.Fallback == "" {
+	return cmp.Or(m.validateOther(key+".fallback", name, def.Fallback), m.validateOther(key+".stronger", name, def.Stronger))
+}
+
+// validateOther checks a key by which one agent may name another.
+func (m merged) validateOther(key string, self, other task.AgentName) error {
+	switch other {
+	case "":
 		return nil
+	case self:
+		return m.errorf(key, "names the agent itself; name another or remove it")
+	default:
+		return m.validateReference(key, other)
 	}
-	return m.validateReference(key+".fallback", def.Fallback)
 }
 
 // unusedBy lists the keys of an agent that its kind does not read.

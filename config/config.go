@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
@@ -28,7 +29,7 @@ type Config struct {
 	// Roles holds only the roles that were given an agent; Cast fills in the rest.
 	Roles    task.Cast
 	Temporal Temporal
-	Notify   Notify
+	Notify   notify.Target
 	Limits   task.Limits
 	// Suite is what was configured. Its empty parts are left to detection.
 	Suite task.Suite
@@ -45,14 +46,6 @@ type Temporal struct {
 	Namespace string `json:"namespace"`
 }
 
-// Notify is how a person is told that a task needs them.
-type Notify struct {
-	// Command is a program and its arguments.
-	Command []string `json:"command"`
-	// Webhook is an http or https URL.
-	Webhook string `json:"webhook"`
-}
-
 // settings is the shape of a settings file.
 type settings struct {
 	Agents   map[task.AgentName]agent.Definition `json:"agents"`
@@ -60,7 +53,7 @@ type settings struct {
 	Sandbox  string                              `json:"sandbox"`
 	Temporal Temporal                            `json:"temporal"`
 	Remote   string                              `json:"remote"`
-	Notify   Notify                              `json:"notify"`
+	Notify   notify.Target                       `json:"notify"`
 	Limits   task.Limits                         `json:"limits"`
 	Setup    string                              `json:"setup"`
 	Checks   []task.Check                        `json:"checks"`

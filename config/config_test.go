@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
@@ -72,7 +73,7 @@ func TestEveryKey(t *testing.T) {
 		Agents: map[task.AgentName]agent.Definition{
 			"default": {Kind: agent.Claude},
 			"local": {Kind: agent.OpenAI, BaseURL: "http://127.0.0.1:11434/v1", Model: "qwen3-coder", APIKeyEnv: "LOCAL_KEY",
-				ContextWindow: 32768, Price: &agent.Price{}, Fallback: "default"},
+				ContextWindow: 32768, Price: &agent.Price{}, Fallback: "default", Stronger: "claude"},
 			"mine": {Kind: agent.Command, Command: []string{"/opt/my-agent", "--quiet"}},
 		},
 		Roles:  task.Cast{task.Reviewer: "local"},
@@ -126,7 +127,7 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 
 func TestNotify(t *testing.T) {
 	got := sources{user: "notify: {command: [say, hi], webhook: 'http://127.0.0.1/hook'}"}.mustLoad(t)
-	wantEqual(t, config.Notify{Command: []string{"say", "hi"}, Webhook: "http://127.0.0.1/hook"}, got.Notify)
+	wantEqual(t, notify.Target{Command: []string{"say", "hi"}, Webhook: "http://127.0.0.1/hook"}, got.Notify)
 }
 
 func TestOtherVariablesAreNotSettings(t *testing.T) {

@@ -60,6 +60,8 @@ func TestMistakesInTheUsersFile(t *testing.T) {
 		"agents: {a: {kind: openai, price: {}}}":       "needs both input and output",
 		"agents: {a: {kind: claude, fallback: b}}":     `agents.a.fallback names no agent: "b"`,
 		"agents: {a: {kind: claude, fallback: a}}":     "names the agent itself",
+		"agents: {a: {kind: claude, stronger: b}}":     `agents.a.stronger names no agent: "b"`,
+		"agents: {a: {kind: claude, stronger: a}}":     "agents.a.stronger names the agent itself",
 		"roles: {worker: b}":                           `roles.worker names no agent: "b"`,
 		"sandbox: required":                            "no sandbox yet",
 		"sandbox: true":                                "must be auto, required or none",

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
@@ -63,15 +64,15 @@ func expand(n *yaml.Node, t reflect.Type, key string) *yaml.Node {
 		return long
 	}
 	switch {
-	case t == reflect.TypeFor[Notify]() && n.Value == "":
+	case t == reflect.TypeFor[notify.Target]() && n.Value == "":
 		return of(yaml.MappingNode)
 	case t.Kind() == reflect.Slice && n.Value == "":
 		return of(yaml.SequenceNode)
 	case t == reflect.TypeFor[task.Check]():
 		return of(yaml.MappingNode, "name", task.OneLine(n.Value), "run", n.Value)
-	case t == reflect.TypeFor[Notify]() && isWebURL(n.Value):
+	case t == reflect.TypeFor[notify.Target]() && isWebURL(n.Value):
 		return of(yaml.MappingNode, "webhook", n.Value)
-	case t == reflect.TypeFor[Notify]():
+	case t == reflect.TypeFor[notify.Target]():
 		return of(yaml.MappingNode, "command", n.Value)
 	case key == "notify.command":
 		return of(yaml.SequenceNode, proc.Shell(n.Value)...)

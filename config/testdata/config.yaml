@@ -8,6 +8,7 @@ agents:
     context_window: 32768
     price: {input: 0, output: 0}
     fallback: default
+    stronger: claude
   mine: {kind: command, command: [/opt/my-agent, --quiet]}
 roles: {reviewer: local}
 sandbox: auto
