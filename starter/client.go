@@ -4,6 +4,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"go.temporal.io/sdk/client"
@@ -18,6 +19,8 @@ type (
 	ID = task.ID
 	// Status is where a task stands, as --json prints it.
 	Status = task.Status
+	// Answer is a person's decision on what a task asks.
+	Answer = task.Answer
 	// Step is one thing that an agent did.
 	Step = record.Step
 )
@@ -77,4 +80,9 @@ func (e *InputError) Unwrap() error { return e.Err }
 
 func refuse(format string, args ...any) error {
 	return &InputError{Err: fmt.Errorf(format, args...)}
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*InputError](err)
+	return refused
 }

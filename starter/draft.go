@@ -6,14 +6,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/config"
-	"github.com/belay/belay/internal/agent"
-	"github.com/belay/belay/internal/agent/kinds"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/workspace"
@@ -42,22 +39,23 @@ type Request struct {
 	// BudgetUSD and BudgetTokens replace the configured caps unless they are zero.
 	BudgetUSD    float64
 	BudgetTokens int64
+	// Approve names the gates at which the task waits for a person.
+	Approve []string
 }
 
 // Draft is a request that has been found fit to start.
 type Draft struct {
-	// Notices say what Belay chose, and what the user may not expect.
-	Notices []string
-
-	spec   task.Spec
-	launch record.Launch
-	repo   *workspace.Repo
+	req     Request
+	spec    task.Spec
+	launch  record.Launch
+	repo    *workspace.Repo
+	notices []string
 }
 
 // NewDraft settles all that a request leaves open, and checks all that can be
 // checked for free. It changes nothing, and its errors are InputErrors.
 func NewDraft(ctx context.Context, req Request) (*Draft, error) {
-	d := &Draft{launch: record.Launch{Env: req.Env}}
+	d := &Draft{req: req}
 	if err := d.fill(ctx, req); err != nil {
 		return nil, &InputError{Err: err}
 	}
@@ -69,6 +67,9 @@ func (d *Draft) ID() ID { return d.spec.ID }
 
 func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 	if err := d.name(req); err != nil {
+		return err
+	}
+	if d.spec.Approve, err = parseGates(req.Approve); err != nil {
 		return err
 	}
 	if d.repo, err = workspace.Open(ctx, req.Dir, req.Env); err != nil {
@@ -106,13 +107,34 @@ func (d *Draft) name(req Request) (err error) {
 	return err
 }
 
+func parseGates(names []string) ([]task.Topic, error) {
+	var gates []task.Topic
+	for _, name := range names {
+		gate := task.Topic(strings.TrimSpace(name))
+		if !slices.Contains(task.Gates(), gate) {
+			return nil, fmt.Errorf("--approve: there is no gate %q; choose from %s", task.OneLine(name), task.Either(task.Gates()))
+		}
+		if !slices.Contains(gates, gate) {
+			gates = append(gates, gate)
+		}
+	}
+	return gates, nil
+}
+
 func (d *Draft) limit(req Request, limits task.Limits) error {
-	if req.BudgetUSD < 0 || math.IsNaN(req.BudgetUSD) || math.IsInf(req.BudgetUSD, 0) || req.BudgetTokens < 0 {
-		return errors.New("a budget must be a number above zero")
+	if err := checkCaps(req.BudgetUSD, req.BudgetTokens); err != nil {
+		return err
 	}
 	limits.BudgetUSD = cmp.Or(req.BudgetUSD, limits.BudgetUSD)
 	limits.BudgetTokens = cmp.Or(req.BudgetTokens, limits.BudgetTokens)
 	d.spec.Limits = limits
+	return nil
+}
+
+func checkCaps(usd float64, tokens int64) error {
+	if usd < 0 || math.IsNaN(usd) || math.IsInf(usd, 0) || tokens < 0 {
+		return errors.New("a budget must be a number above zero")
+	}
 	return nil
 }
 
@@ -150,27 +172,6 @@ func (d *Draft) aim(ctx context.Context, req Request) error {
 	return err
 }
 
-// cast gives each role an agent that is ready to run.
-func (d *Draft) cast(req Request, cfg config.Config) (err error) {
-	detected, _ := kinds.Detect(req.Env)
-	if d.spec.Cast, err = cfg.Cast(task.AgentName(req.Agent), detected); err != nil {
-		return err
-	}
-	d.launch.Agents = map[task.AgentName]agent.Definition{}
-	for _, name := range slices.Compact(slices.Sorted(maps.Values(d.spec.Cast))) {
-		definition, err := cfg.Agent(name)
-		if err != nil {
-			return err
-		}
-		if _, err := kinds.New(definition, req.Env); err != nil {
-			return fmt.Errorf("agent %s: %w", name, err)
-		}
-		d.launch.Agents[name] = definition
-		d.notice("Agent %s: %s", name, kinds.Describe(definition, req.Env))
-	}
-	return nil
-}
-
 func (d *Draft) notice(format string, args ...any) {
-	d.Notices = append(d.Notices, fmt.Sprintf(format, args...))
+	d.notices = append(d.notices, fmt.Sprintf(format, args...))
 }

@@ -2,8 +2,6 @@ package starter
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/belay/belay/internal/task"
@@ -15,20 +13,37 @@ const (
 	slowPoll  = time.Second
 	// maxLosses is how often in a row the connection may be lost and made again.
 	maxLosses = 5
+	// settleTimeout is how long an ended task's notification is waited for.
+	settleTimeout = 2 * time.Minute
 )
 
 // Follow calls see with the task's status until the task has ended or waits
-// for a person, and returns the last one. Ending ctx leaves the task running.
-func (c *Client) Follow(ctx context.Context, id ID, see func(Status)) (status Status, err error) {
+// for a person, and has written its record and sent its notification. It
+// returns the last status. Ending ctx leaves the task running.
+func (c *Client) Follow(ctx context.Context, id ID, see func(Status)) (Status, error) {
+	return c.until(ctx, id, func(s Status) bool {
+		see(s)
+		return s.State == task.Waiting && !s.Settling
+	})
+}
+
+// AwaitAnswer returns once the question with that number is no longer open.
+func (c *Client) AwaitAnswer(ctx context.Context, id ID, question int) (Status, error) {
+	return c.until(ctx, id, func(s Status) bool { return !asks(s, question) })
+}
+
+func asks(s Status, question int) bool { return s.Question != nil && s.Question.Number == question }
+
+// until shows reached each status of a task, until it is content or the task has ended.
+func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (status Status, err error) {
 	f := follower{Client: c, id: id}
 	defer f.unwatch()
 	for pause, losses := quickPoll, 0; ; {
-		latest, err := c.Status(ctx, id)
-		_, refused := errors.AsType[*InputError](err)
+		latest, err := c.glance(ctx, id)
 		switch {
 		case ctx.Err() != nil:
 			return status, ctx.Err()
-		case refused, err != nil && losses == maxLosses:
+		case isRefusal(err), err != nil && losses == maxLosses:
 			return status, err
 		case err != nil:
 			// Dialling again restarts a local service that has died.
@@ -41,11 +56,10 @@ func (c *Client) Follow(ctx context.Context, id ID, see func(Status)) (status St
 		if latest.Seq() != status.Seq() || latest.Doing != status.Doing {
 			pause = quickPoll
 		}
-		status = latest
-		see(status)
-		if status.State.Ended() || status.State == task.Waiting {
-			f.settle(ctx, status)
-			return status, nil
+		c.recall(&latest, status.Seq())
+		if status = latest; reached(status) || status.State.Ended() {
+			c.recall(&status, 0)
+			return f.settle(ctx, status), nil
 		}
 		f.wait(ctx, pause)
 	}
@@ -89,25 +103,13 @@ func (f *follower) wait(ctx context.Context, pause time.Duration) {
 	}
 }
 
-// settle gives an ended task the moment it needs to finish its record.
-func (f *follower) settle(ctx context.Context, status Status) {
-	if saved, _ := f.store.Task(f.id).Status(); status.State.Ended() && !saved.State.Ended() {
-		f.wait(ctx, queryTimeout)
+// settle waits for an ended task's workflow to close, which it does once the
+// record is written and the notification sent. A task that had ended before
+// anything was asked of Temporal is not worth starting a service for.
+func (f *follower) settle(ctx context.Context, status Status) Status {
+	if status.State.Ended() && f.conn != nil {
+		f.wait(ctx, settleTimeout)
+		status.Settling = false
 	}
-}
-
-// Cancel stops a task and returns once its processes have ended and its work
-// is under a ref. A task that has ended is refused.
-func (c *Client) Cancel(ctx context.Context, id ID) (Status, error) {
-	status, err := c.Status(ctx, id)
-	if err != nil {
-		return status, err
-	}
-	if status.State.Ended() {
-		return status, refuse("task %s has already ended (%s); nothing was changed", id, status.State)
-	}
-	if err := c.conn.Client.CancelWorkflow(ctx, id.WorkflowID(), ""); err != nil {
-		return status, fmt.Errorf("cancel %s: %w", id, err)
-	}
-	return c.Follow(ctx, id, func(Status) {})
+	return status
 }

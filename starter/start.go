@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -16,18 +17,26 @@ import (
 	"github.com/belay/belay/workflows"
 )
 
+// Opening says how Start came by its task.
+type Opening struct {
+	// Attached means that the task was there already.
+	Attached bool
+	// Notices say what Belay chose, and what the user may not expect.
+	Notices []string
+}
+
 // Start starts the drafted task. When a task with the same id, repository and
-// text exists, it attaches to that one instead and reports so; its next stages
-// then run with the draft's environment and agent definitions.
-func (c *Client) Start(ctx context.Context, d *Draft) (attached bool, err error) {
+// text exists, it attaches to that one instead; its next stages then run with
+// the draft's environment and agent definitions.
+func (c *Client) Start(ctx context.Context, d *Draft) (Opening, error) {
 	conn, err := c.connect(ctx)
 	if err != nil {
-		return false, err
+		return Opening{}, err
 	}
 	rec := c.store.Task(d.ID())
 	unlock, err := rec.Lock(ctx)
 	if err != nil {
-		return false, err
+		return Opening{}, err
 	}
 	defer unlock()
 
@@ -35,18 +44,19 @@ func (c *Client) Start(ctx context.Context, d *Draft) (attached bool, err error)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = d.begin(ctx, conn, rec)
-		if _, refused := errors.AsType[*InputError](err); refused {
+		if isRefusal(err) {
 			_ = rec.Remove() // it holds nothing that has run
 		}
-		return false, err
+		return Opening{Notices: d.notices}, err
 	case err != nil:
-		return false, err
+		return Opening{}, err
 	case origin.Spec.Repo != d.spec.Repo:
-		return false, refuse("the id %s is taken by a task in %s; choose another with --id", d.ID(), origin.RepoPath)
+		return Opening{}, refuse("the id %s is taken by a task in %s; choose another with --id", d.ID(), origin.RepoPath)
 	case origin.Spec.Text != d.spec.Text:
-		return false, refuse("the id %s is taken by a task with another text; choose another with --id, or follow that task with: belay wait %[1]s", d.ID())
+		return Opening{}, refuse("the id %s is taken by a task with another text; choose another with --id, or follow that task with: belay wait %[1]s", d.ID())
 	default:
-		return true, d.attach(ctx, conn, rec, origin)
+		notices, err := d.attach(ctx, conn, rec, origin.Spec)
+		return Opening{Attached: true, Notices: notices}, err
 	}
 }
 
@@ -59,47 +69,18 @@ func (d *Draft) begin(ctx context.Context, conn Connection, rec record.Record) e
 		return refuse("the id %s is taken: the branch %s exists; choose another with --id", d.ID(), d.ID().Branch())
 	}
 	d.spec.Queue = conn.Queue
-	if err := errors.Join(rec.SaveLaunch(d.launch), rec.SaveOrigin(record.Origin{Spec: d.spec, RepoPath: d.repo.Root()})); err != nil {
+	origin := record.Origin{Spec: d.spec, RepoPath: d.repo.Root()}
+	if err := rec.Create(origin, d.launch, task.NewStatus(d.spec, time.Now())); err != nil {
 		return fmt.Errorf("write the task's record: %w", err)
 	}
-	err = launch(ctx, conn, d.spec)
+	err = execute(ctx, conn, d.spec)
 	if _, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken {
 		return refuse("the id %s is taken on this Temporal server; choose another with --id", d.ID())
 	}
 	return err
 }
 
-func (d *Draft) attach(ctx context.Context, conn Connection, rec record.Record, origin record.Origin) error {
-	status, err := rec.Status()
-	if status.State.Ended() {
-		return nil
-	}
-	if err := d.refresh(rec); err != nil {
-		return err
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	// Nothing has been recorded, so the first start may have been cut off.
-	err = launch(ctx, conn, origin.Spec)
-	if _, running := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); running {
-		return nil
-	}
-	return err
-}
-
-// refresh keeps the agents that the task was cast with but the draft lacks.
-func (d *Draft) refresh(rec record.Record) error {
-	old, _ := rec.Launch() // without one there is nothing to keep
-	for name, definition := range old.Agents {
-		if _, ok := d.launch.Agents[name]; !ok {
-			d.launch.Agents[name] = definition
-		}
-	}
-	return rec.SaveLaunch(d.launch)
-}
-
-func launch(ctx context.Context, conn Connection, spec task.Spec) error {
+func execute(ctx context.Context, conn Connection, spec task.Spec) error {
 	const maxSummary = 200
 	// Ctrl-C must not leave it open whether the task has started.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
@@ -107,14 +88,27 @@ func launch(ctx context.Context, conn Connection, spec task.Spec) error {
 	_, err := conn.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:                                       spec.ID.WorkflowID(),
 		TaskQueue:                                workflows.Queue,
-		WorkflowTaskTimeout:                      5 * time.Second,
+		WorkflowTaskTimeout:                      3 * time.Second,
 		WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 		StaticSummary:                            task.Clip(task.Literal(task.FirstLine(spec.Text)), maxSummary),
-		StaticDetails:                            task.Clip(task.Literal(spec.Text), task.MaxEvidence),
+		StaticDetails:                            details(spec.Text),
 	}, workflows.Task, workflows.TaskInput{Spec: spec, Searchable: conn.Searchable})
 	if err != nil {
 		return fmt.Errorf("start the task: %w", err)
 	}
 	return nil
+}
+
+// details is Markdown that shows a task's text as it was written.
+func details(text string) string {
+	text = task.Clip(text, task.MaxEvidence)
+	if !strings.Contains(text, "\n") {
+		return task.Literal(text)
+	}
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + "\n" + text + "\n" + fence
 }

@@ -22,13 +22,21 @@ const queryTimeout = 10 * time.Second
 // from its record and needs no service.
 func (c *Client) Status(ctx context.Context, id ID) (Status, error) {
 	status, err := c.glance(ctx, id)
-	if err != nil || !status.State.Ended() {
-		return status, err
+	if err == nil {
+		c.recall(&status, 0)
 	}
-	if timeline, err := c.store.Task(id).Timeline(); err == nil && len(timeline) > len(status.Timeline) {
-		status.Timeline = timeline
+	return status, err
+}
+
+// recall makes a timeline reach back to the event after seq. A workflow keeps
+// only its latest events, and the record has the earlier ones.
+func (c *Client) recall(status *Status, seq int) {
+	if len(status.Timeline) == 0 || status.Timeline[0].Seq <= seq+1 {
+		return
 	}
-	return status, nil
+	recorded, _ := c.store.Task(status.ID).Timeline() // a status can do without them
+	earlier := slices.DeleteFunc(recorded, func(e task.Event) bool { return e.Seq >= status.Timeline[0].Seq })
+	status.Timeline = append(earlier, status.Timeline...)
 }
 
 // List returns this home's tasks, newest first and without their timelines.
@@ -40,7 +48,7 @@ func (c *Client) List(ctx context.Context) ([]Status, error) {
 	statuses := make([]Status, 0, len(ids))
 	for _, id := range ids {
 		status, err := c.glance(ctx, id)
-		if _, unknown := errors.AsType[*InputError](err); unknown {
+		if isRefusal(err) {
 			continue
 		}
 		if err != nil {
@@ -53,13 +61,31 @@ func (c *Client) List(ctx context.Context) ([]Status, error) {
 	return statuses, nil
 }
 
-// glance is Status without the cost of reading an ended task's timeline.
+// Inbox returns the tasks that wait for a person, oldest first.
+func (c *Client) Inbox(ctx context.Context) ([]Status, error) {
+	statuses, err := c.List(ctx)
+	slices.Reverse(statuses)
+	return slices.DeleteFunc(statuses, func(s Status) bool { return s.Question == nil }), err
+}
+
+// Underway names the tasks that were at work when they were last recorded, and
+// so go on whenever a service runs. It needs none itself.
+func (c *Client) Underway() ([]ID, error) {
+	ids, err := c.store.Tasks()
+	return slices.DeleteFunc(ids, func(id ID) bool {
+		status, _ := c.store.Task(id).Status()
+		return status.State != task.Queued && status.State != task.Running
+	}), err
+}
+
+// glance is Status without the cost of reading the record's timeline.
 func (c *Client) glance(ctx context.Context, id ID) (Status, error) {
 	if _, err := task.ParseID(string(id)); err != nil {
 		return Status{}, &InputError{Err: err}
 	}
 	rec := c.store.Task(id)
 	status, err := rec.Status()
+	status.Settling = false // as it was when the record was written
 	if err != nil || !status.State.Ended() {
 		if status, err = c.query(ctx, id); err != nil {
 			return status, err
@@ -87,6 +113,8 @@ func (c *Client) query(ctx context.Context, id ID) (status Status, err error) {
 	})
 	_, unknown := errors.AsType[*serviceerror.NotFound](err)
 	switch {
+	case unknown && !c.hasBegun(id):
+		return status, unknownTask(id)
 	case unknown:
 		return c.orphan(ctx, id, "Temporal no longer knows the task")
 	case err != nil:
@@ -98,6 +126,13 @@ func (c *Client) query(ctx context.Context, id ID) (status Status, err error) {
 	default:
 		return finalStatus(ctx, conn, id)
 	}
+}
+
+// hasBegun is false for a record whose workflow is about to start, or whose
+// start was cut off.
+func (c *Client) hasBegun(id ID) bool {
+	status, _ := c.store.Task(id).Status()
+	return status.Seq() > 0
 }
 
 // finalStatus asks a workflow that has ended by itself.
@@ -122,9 +157,10 @@ func (c *Client) orphan(ctx context.Context, id ID, why string) (Status, error) 
 	}
 	now := time.Now()
 	status.State, status.Doing, status.Ended = task.Failed, "", now
+	status.Question, status.Settling = nil, false
 	status.Failure = &task.Failure{Reason: fmt.Sprintf("%s; its worktree is still in %s", why, c.store.WorkDir(id))}
 	status.Timeline = []task.Event{{Seq: status.Seq() + 1, At: now, Generation: status.Generation, Kind: task.EventFailed, Text: why}}
-	return status, rec.Save(ctx, status)
+	return status, rec.Save(ctx, status, task.Entry{Event: status.Timeline[0], Body: status.Failure.Reason})
 }
 
 func unknownTask(id ID) error {

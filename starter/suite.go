@@ -23,6 +23,7 @@ func (d *Draft) chooseChecks(ctx context.Context, req Request, configured task.S
 		if suite.Checks, err = namedChecks(req); err != nil {
 			return err
 		}
+		suite.Fixed = true
 	}
 	if suite, err = completeSuite(suite, tree, req); err != nil {
 		return err
@@ -34,7 +35,7 @@ func (d *Draft) chooseChecks(ctx context.Context, req Request, configured task.S
 		d.notice("No checks will run: only the judges will have seen the result.")
 	case len(suite.Checks) > 0:
 		for _, c := range suite.Checks {
-			d.notice("Check %s: %s", c.Name, c.Run)
+			d.notice("Verified by: %s", c.Run)
 		}
 	case check.HasCode(tree):
 		return errors.New(`checks: none found in this repository; add them to belay.yaml, pass --check "make test", or pass --no-checks to rely on the judges alone`)

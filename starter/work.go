@@ -28,6 +28,8 @@ type Change struct {
 	Commit task.Commit `json:"commit"`
 	// Verified is false for a checkpoint that was not delivered.
 	Verified bool `json:"verified"`
+	// State is the task's.
+	State task.State `json:"state"`
 }
 
 // Diff writes the task's delivered change to w, or else its latest checkpoint.
@@ -37,7 +39,7 @@ func (c *Client) Diff(ctx context.Context, id ID, env []string, w io.Writer) (Ch
 	if err != nil {
 		return Change{}, err
 	}
-	change := Change{ID: id, Base: status.Base, Commit: cmp.Or(status.Commit, status.Checkpoint), Verified: status.Commit != ""}
+	change := Change{ID: id, Base: status.Base, Commit: cmp.Or(status.Commit, status.Checkpoint), Verified: status.Commit != "", State: status.State}
 	if change.Commit == "" {
 		return change, nil
 	}

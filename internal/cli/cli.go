@@ -66,7 +66,8 @@ itself, never touches your checkout, and delivers the branch belay/ID.`,
 	root.SetErr(a.Err)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout and nothing else")
 
-	group(root, "Tasks", newRun(a), newWait(a), newStatus(a), newLogs(a), newDiff(a), newCancel(a))
+	group(root, "Tasks", newRun(a), newWait(a), newStatus(a), newLogs(a), newDiff(a))
+	group(root, "Steering", newInbox(a), newDecide(a), newTell(a), newPause(a), newResume(a), newCancel(a))
 	group(root, "Service", newUI(a), newEnv(a), newServe(a), newWorker(a), newStop(a))
 	root.AddCommand(newDemo(a), newVersion(a))
 	return root

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/service"
+	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/starter"
 )
 
@@ -29,15 +30,28 @@ func (a *app) withClient(use func(*starter.Client) error) error {
 	if err != nil {
 		return err
 	}
-	client := starter.New(opts.State, func(ctx context.Context) (starter.Connection, error) {
-		conn, err := service.Connect(ctx, opts)
+	var client *starter.Client
+	connect := service.Connect
+	client = starter.New(opts.State, func(ctx context.Context) (starter.Connection, error) {
+		conn, err := connect(ctx, opts)
 		if err != nil {
 			return starter.Connection{}, err
+		}
+		if connect = service.Reconnect; conn.Woke {
+			a.mentionResumed(client)
 		}
 		return starter.Connection{Client: conn.Client, Queue: conn.Queue, Searchable: conn.SearchAttributes, Close: conn.Close}, nil
 	})
 	defer client.Close()
 	return use(client)
+}
+
+// mentionResumed says that starting the service has set tasks to work, since
+// even a command that only looks may thereby spend money.
+func (a *app) mentionResumed(client *starter.Client) {
+	if ids, _ := client.Underway(); len(ids) > 0 { // the command will meet the error itself
+		a.progress.Line(fmt.Sprintf("Started the service, which resumes %s. To stop it again: belay stop", task.Count(len(ids), "unfinished task")))
+	}
 }
 
 // taskCommand completes a command whose first argument is a task's id.

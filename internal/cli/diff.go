@@ -28,6 +28,8 @@ func (a *app) diff(ctx context.Context, client *starter.Client, id starter.ID) e
 	switch {
 	case err != nil:
 		return err
+	case change.Commit == "" && !change.State.Ended():
+		a.progress.Line("The worker has made no checkpoint yet; its edits show once its round ends.")
 	case patch.Len() == 0:
 		a.progress.Line("The task has changed nothing.")
 	case !change.Verified:

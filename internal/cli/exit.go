@@ -62,6 +62,8 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 		code, message = exitDetached, "interrupted"
 	case !a.understood:
 		code, message = exitUsage, fmt.Sprintf("%s\nSee: %s --help", message, cmd.CommandPath())
+	case errors.Is(err, service.ErrStopped):
+		message += "; unfinished tasks go on when a command such as belay wait starts it again"
 	case refused, misconfigured:
 		code = exitUsage
 	}

@@ -26,9 +26,10 @@ func newRun(a *app) *cobra.Command {
 Ctrl-C only detaches. Running again with the same --id and text attaches.`,
 		Example: `  belay run "Fix the rounding in total()"
   belay run -f task.md --id rounding --check "make test" --budget 3
+  belay run "Drop the legacy importer" --approve plan,land
   gh issue view 12 | belay run - --detach`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := refuseBlank(cmd, "id", "base", "into", "agent", "repo", "budget", "budget-tokens"); err != nil {
+			if err := refuseBlank(cmd, "id", "base", "into", "agent", "repo", "budget", "budget-tokens", "approve"); err != nil {
 				return err
 			}
 			if opts.Text, err = a.taskText(args, opts.file); err != nil {
@@ -48,6 +49,7 @@ Ctrl-C only detaches. Running again with the same --id and text attaches.`,
 	f.BoolVar(&opts.NoChecks, "no-checks", false, "run no checks and rely on the judges alone")
 	f.Float64Var(&opts.BudgetUSD, "budget", 0, "spend at most `USD` (default: limits.budget_usd)")
 	f.Int64Var(&opts.BudgetTokens, "budget-tokens", 0, "use at most `N` tokens (default: limits.budget_tokens)")
+	f.StringSliceVar(&opts.Approve, "approve", nil, "wait for you at these `GATES`: plan, exceptions, land")
 	f.BoolVar(&opts.detach, "detach", false, "return as soon as the task has started")
 	return cmd
 }
@@ -59,15 +61,15 @@ func (a *app) run(ctx context.Context, opts runOptions) error {
 		return err
 	}
 	return a.withClient(func(client *starter.Client) error {
-		attached, err := client.Start(ctx, draft)
+		opening, err := client.Start(ctx, draft)
 		if err != nil {
 			return err
 		}
-		if attached {
-			a.progress.Heading("Attached to " + string(draft.ID()))
-		} else {
-			a.progress.Heading("Started "+string(draft.ID()), draft.Notices...)
+		verb := "Started "
+		if opening.Attached {
+			verb = "Attached to "
 		}
+		a.progress.Heading(verb+string(draft.ID()), opening.Notices...)
 		if !opts.detach {
 			return a.follow(ctx, client, draft.ID())
 		}
@@ -87,7 +89,7 @@ func refuseBlank(cmd *cobra.Command, names ...string) error {
 		flag := cmd.Flags().Lookup(name)
 		switch value := flag.Value.String(); {
 		case !flag.Changed:
-		case flag.Value.Type() == "string" && value == "":
+		case value == "", flag.Value.Type() == "stringSlice" && value == "[]":
 			return usage(fmt.Errorf("--%s is empty; give it a value or leave it out", name))
 		case flag.Value.Type() != "string" && strings.TrimPrefix(value, "-") == "0":
 			return usage(fmt.Errorf("--%s must be above zero", name))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/cli/view"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/textfile"
 )
@@ -24,12 +25,19 @@ func (a *app) taskText(args []string, file string) (string, error) {
 	case file == "-" || file == "" && args[0] == "-":
 		text, err := textfile.Read(a.In, task.MaxText)
 		return text, about("standard input", err)
+	case file == "" && isFile(args[0]):
+		return "", fmt.Errorf("%s is a file, not a task; to read the task from it, use: belay run -f %[1]s", view.ShellWord(args[0]))
 	case file == "":
 		text, err := textfile.Decode([]byte(args[0]))
 		return text, about("the task", err)
 	default:
 		return readTaskFile(file)
 	}
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.IsDir()
 }
 
 func readTaskFile(name string) (string, error) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -16,17 +17,10 @@ func newWait(a *app) *cobra.Command {
 	}, a.follow)
 }
 
-// follow shows a task's progress until it ends, and then its result.
+// follow shows a task's progress until it ends, and then its result. It puts the
+// task's questions to a person at the terminal, and without one ends at the first.
 func (a *app) follow(ctx context.Context, client *starter.Client, id starter.ID) error {
-	live := a.progress.Live()
-	var offset int64
-	status, err := client.Follow(ctx, id, func(status starter.Status) {
-		var steps []starter.Step
-		steps, offset, _ = client.Steps(id, offset) // progress can do without them
-		live.Update(status, steps)
-	})
-	live.Close()
-
+	status, err := a.accompany(ctx, client, id)
 	switch {
 	case ctx.Err() != nil:
 		a.progress.Heading("Detached. The task goes on.")
@@ -36,11 +30,32 @@ func (a *app) follow(ctx context.Context, client *starter.Client, id starter.ID)
 			_ = report(a, status, func(starter.Status) {})
 		}
 		return exitDetached
-	case err != nil:
+	case errors.Is(err, errUnanswered) && a.out.Terminal():
+		return exitWaiting // the question is on the screen
+	case err != nil && !errors.Is(err, errUnanswered):
 		return err
 	}
 	if err := report(a, status, a.out.Outcome); err != nil {
 		return err
 	}
 	return outcome(status.State)
+}
+
+func (a *app) accompany(ctx context.Context, client *starter.Client, id starter.ID) (starter.Status, error) {
+	live, person := a.progress.Live(), newInterview(a.In, a.progress, client, a.env)
+	var offset int64
+	for {
+		status, err := client.Follow(ctx, id, func(status starter.Status) {
+			var steps []starter.Step
+			steps, offset, _ = client.Steps(id, offset) // progress can do without them
+			live.Update(status, steps)
+		})
+		live.Break()
+		if err != nil || status.Question == nil || !a.attended() {
+			return status, err
+		}
+		if err := person.ask(ctx, status); err != nil {
+			return status, err
+		}
+	}
 }

@@ -29,6 +29,8 @@ type Conn struct {
 	// not makes a workflow stall.
 	SearchAttributes bool
 	Embedded         bool
+	// Woke says that no service ran until this connection started one.
+	Woke bool
 
 	doors   doors
 	cleanup cleanup

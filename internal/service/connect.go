@@ -12,11 +12,21 @@ import (
 // works for it: it starts, reuses or replaces the background process. Until
 // Close the service does not idle out, and is started again if it crashes.
 // The connection logs nothing.
-func Connect(ctx context.Context, o Options) (*Conn, error) {
+func Connect(ctx context.Context, o Options) (*Conn, error) { return open(ctx, o, false) }
+
+// ErrStopped says that someone ended the service on purpose.
+var ErrStopped = errors.New("the service was stopped")
+
+// Reconnect is Connect for a command that has lost its connection. It rides out
+// a crash or an upgrade, but returns ErrStopped rather than undo a stop.
+func Reconnect(ctx context.Context, o Options) (*Conn, error) { return open(ctx, o, true) }
+
+func open(ctx context.Context, o Options, heedStop bool) (*Conn, error) {
 	k, err := newKeeper(o)
 	if err != nil {
 		return nil, err
 	}
+	k.heedStop = heedStop
 	conn := new(Conn)
 	if err := k.connect(ctx, conn); err != nil {
 		conn.Close()
@@ -30,6 +40,8 @@ type keeper struct {
 	Options
 	dir  folder
 	want target
+	// heedStop leaves a service that was stopped as it is.
+	heedStop bool
 }
 
 func newKeeper(o Options) (keeper, error) {
@@ -54,41 +66,46 @@ func (k keeper) connect(ctx context.Context, conn *Conn) error {
 	}
 	conn.cleanup.add(release)
 
-	running, err := k.ensure(ctx)
+	running, woke, err := k.ensure(ctx)
 	if err != nil {
 		return err
 	}
 	conn.describe(running)
+	conn.Woke = woke
 	if k.want.embedded() {
 		if err := conn.dialEmbedded(ctx, conn.doors, slog.DiscardHandler); err != nil {
 			return err
 		}
 	}
-	conn.cleanup.add(k.watch(ctx))
+	conn.cleanup.add(k.watch(ctx, conn.Client.Close))
 	return nil
 }
 
-// ensure returns a ready service that suits the command.
-func (k keeper) ensure(ctx context.Context) (*presence, error) {
+// ensure returns a ready service that suits the command, and says whether none
+// ran before.
+func (k keeper) ensure(ctx context.Context) (running *presence, woke bool, err error) {
 	release, err := k.dir.takeTurn(ctx)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	defer release()
 
-	running, err := k.settled(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if running != nil {
-		if k.suits(running) {
-			return running, nil
-		}
+	running, err = k.settled(ctx)
+	switch woke = running == nil; {
+	case err != nil:
+		return nil, false, err
+	case woke && k.heedStop && !k.dir.crashed():
+		return nil, false, ErrStopped
+	case woke:
+	case k.suits(running):
+		return running, false, nil
+	default:
 		if err := k.retire(ctx, running); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
-	return k.launch(ctx)
+	running, err = k.launch(ctx)
+	return running, woke, err
 }
 
 // settled waits for a service that is starting or stopping to finish that.
@@ -147,8 +164,9 @@ func (k keeper) checkUnused(ctx context.Context, running *presence) error {
 // maxRevivals keeps a service that crashes on some task from doing so forever.
 const maxRevivals = 5
 
-// watch restarts a service that crashes, but not one that was stopped.
-func (k keeper) watch(ctx context.Context) (stop func()) {
+// watch restarts a service that crashes. When one is stopped it calls hangUp,
+// so that calls fail at once instead of retrying until their deadline.
+func (k keeper) watch(ctx context.Context, hangUp func()) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
 	go func() {
@@ -159,9 +177,12 @@ func (k keeper) watch(ctx context.Context) (stop func()) {
 				return
 			case <-time.After(time.Second):
 			}
-			if k.dir.crashed() {
-				revivals++
-				k.revive(ctx)
+			if running, err := k.dir.running(); running != nil || err != nil {
+				continue
+			}
+			if revivals++; errors.Is(k.revive(ctx), ErrStopped) {
+				hangUp()
+				return
 			}
 		}
 	}()
@@ -171,14 +192,20 @@ func (k keeper) watch(ctx context.Context) (stop func()) {
 	}
 }
 
-// revive has nobody to report to: if it fails, so do the connection's calls.
-func (k keeper) revive(ctx context.Context) {
+// revive waits its turn, since a command that replaces the service holds that
+// for as long as none runs.
+func (k keeper) revive(ctx context.Context) error {
 	release, err := k.dir.takeTurn(ctx)
 	if err != nil {
-		return
+		return err
 	}
 	defer release()
-	if k.dir.crashed() {
-		_, _ = k.launch(ctx)
+	switch running, crashed, err := k.dir.inspect(); {
+	case running != nil || err != nil:
+		return err
+	case !crashed:
+		return ErrStopped
 	}
+	_, err = k.launch(ctx)
+	return err
 }

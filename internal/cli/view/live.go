@@ -42,15 +42,15 @@ func (l *Live) Update(s task.Status, steps []record.Step) {
 	switch {
 	case s.Doing == "":
 	case l.p.Terminal():
-		line := l.p.stamp(time.Since(s.Started)) + l.p.paint(wary, "▸ "+s.Doing) + l.p.paint(faint, "  "+cost(s.Spent)+"  "+l.step)
+		line := l.p.stamp(time.Since(s.Started)) + l.p.paint(wary, "▸ "+s.Doing) + l.p.paint(faint, "  "+share(s)+"  "+l.step)
 		_, _ = io.WriteString(l.p.w, l.p.fit(line))
 	case changed:
 		l.p.println(l.p.stamp(time.Since(s.Started)) + l.p.paint(plain, "▸ "+s.Doing))
 	}
 }
 
-// Close ends the view.
-func (l *Live) Close() {
+// Break makes way for other output. A later Update carries on below that.
+func (l *Live) Break() {
 	l.erase()
 	if l.seq > 0 {
 		l.p.println("")
@@ -81,8 +81,20 @@ func look(kind task.EventKind) (mark string, style lipgloss.Style) {
 		return "✓", good
 	case task.EventRejected, task.EventBlocked, task.EventFailed:
 		return "✗", bad
-	case task.EventSubmitted, task.EventBaseline:
+	case task.EventStarted, task.EventSubmitted, task.EventBaseline, task.EventSupported:
 		return "·", plain
+	case task.EventEscalated:
+		return "↑", wary
+	case task.EventDecided, task.EventGuided:
+		return "→", strong
+	case task.EventRecreated:
+		return "↻", wary
+	case task.EventAsked:
+		return "?", wary
+	case task.EventPaused:
+		return "‖", wary
+	case task.EventResumed:
+		return "▸", plain
 	default:
 		return "!", wary
 	}

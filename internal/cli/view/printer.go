@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/belay/belay/internal/proc"
@@ -58,6 +59,9 @@ func (p *Printer) Heading(title string, lines ...string) {
 // Hint offers a command.
 func (p *Printer) Hint(label, command string) { p.field(label, strong, command) }
 
+// Prompt asks for a line, and leaves the cursor behind it.
+func (p *Printer) Prompt(text string) { _, _ = io.WriteString(p.w, p.paint(strong, text+": ")) }
+
 // Error prints why a command could not do its job.
 func (p *Printer) Error(message string) { p.println(p.paint(bad, "belay: ") + p.paint(plain, message)) }
 
@@ -95,7 +99,15 @@ func (p *Printer) width() int {
 
 // fit cuts a painted line to the terminal's width.
 func (p *Printer) fit(painted string) string {
-	return plain.MaxWidth(max(p.width()-1, 0)).Render(painted)
+	if width := p.width(); width > 1 {
+		return cut(painted, width-1)
+	}
+	return painted
+}
+
+// cut shortens a line to so many columns, and marks that it did.
+func cut(line string, columns int) string {
+	return ansi.Truncate(strings.ReplaceAll(line, "\t", "    "), columns, "…")
 }
 
 // Safe spells out the control characters in text, apart from newline and tab.

@@ -7,13 +7,20 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"charm.land/lipgloss/v2"
+
 	"github.com/belay/belay/internal/task"
 )
 
 // Status prints a task's timeline and where it stands.
 func (p *Printer) Status(s task.Status) {
 	p.Heading(fmt.Sprintf("%s: %s", s.ID, s.Title))
+	generation := 0
 	for _, e := range s.Timeline {
+		if s.Generation > 1 && e.Generation > generation {
+			generation = e.Generation
+			p.Heading(fmt.Sprintf("Generation %d", generation))
+		}
 		p.event(e, s.Started)
 	}
 	p.println("")
@@ -23,20 +30,23 @@ func (p *Printer) Status(s task.Status) {
 // Outcome prints where a task stands: what changed, how that was verified,
 // what it cost and what to do next.
 func (p *Printer) Outcome(s task.Status) {
-	switch s.State {
-	case task.Done:
-		p.done(s)
-	case task.Failed:
-		p.println(p.paint(bad.Bold(true), "Failed: ") + p.paint(plain, s.Failure.Reason))
-		p.attempts(s.Failure.Attempts)
-	case task.Cancelled:
-		p.println(p.paint(wary.Bold(true), "Cancelled."))
-	default:
-		p.Heading(fmt.Sprintf("%s is %s: %s", s.ID, s.State, s.Doing))
+	if s.Question != nil {
+		p.Question(s)
+		return
 	}
-	p.field("Spent", plain, fmt.Sprintf("%s, in %s", s.Spent, took(s)))
+	p.headline(s)
+	p.rescoping(s.Rescoped)
+	switch {
+	case s.Result != nil:
+		p.result(s.Result)
+	case s.Failure != nil:
+		p.attempts(s.Failure.Attempts)
+	}
+	p.field("Spent", plain, fmt.Sprintf("%s, in %s", spending(s), took(s)))
 	p.field("Record", plain, s.Dir)
 	switch {
+	case s.State == task.Paused:
+		p.Hint("Resume it", "belay resume "+string(s.ID))
 	case s.Result != nil && s.Result.NoChange:
 	case s.Result != nil && s.Result.Landed == "":
 		p.Hint("Take it", "git merge "+s.Branch)
@@ -45,13 +55,39 @@ func (p *Printer) Outcome(s task.Status) {
 	}
 }
 
-func (p *Printer) done(s task.Status) {
-	r := s.Result
-	if r.NoChange {
-		p.println(p.paint(good.Bold(true), "Done, with no change: ") + p.paint(plain, "the task needed none."))
-	} else {
-		p.println(p.paint(good.Bold(true), "Done: ") + p.paint(plain, fmt.Sprintf("%s at %s, %s", s.Branch, s.Commit.Short(), r.Stat)))
+func (p *Printer) headline(s task.Status) {
+	say := func(style lipgloss.Style, word, rest string) {
+		p.println(p.paint(style.Bold(true), word) + p.paint(plain, rest))
 	}
+	switch {
+	case s.State == task.Done && s.Result.NoChange:
+		say(good, "Done, with no change: ", "the task needed none.")
+	case s.State == task.Done:
+		say(good, "Done: ", fmt.Sprintf("%s at %s, %s", s.Branch, s.Commit.Short(), s.Result.Stat))
+	case s.State == task.Failed:
+		say(bad, "Failed: ", s.Failure.Reason)
+	case s.State == task.Cancelled:
+		say(wary, "Cancelled.", "")
+	case s.Doing == "":
+		say(plain, fmt.Sprintf("%s is %s.", s.ID, s.State), "")
+	default:
+		say(plain, fmt.Sprintf("%s is %s: ", s.ID, s.State), s.Doing)
+	}
+}
+
+// rescoping warns that what follows is not about the task that was asked for.
+func (p *Printer) rescoping(r *task.Rescoping) {
+	if r == nil {
+		return
+	}
+	p.field("Rescoped", wary, "to: "+task.OneLine(r.Task))
+	p.field("Original", plain, task.OneLine(r.Original))
+	for _, dropped := range r.Dropped {
+		p.field("Dropped", wary, dropped)
+	}
+}
+
+func (p *Printer) result(r *task.Result) {
 	for _, exception := range r.Exceptions.Lines() {
 		p.field("Exception", wary, exception)
 	}
@@ -96,14 +132,6 @@ func (p *Printer) List(statuses []task.Status) {
 	for line := range strings.Lines(table.String()) {
 		p.println(p.fit(p.paint(plain, strings.TrimSuffix(line, "\n"))))
 	}
-}
-
-// cost is a spend in few columns. An unknown price is never shown as free.
-func cost(s task.Spend) string {
-	if s.Unpriced {
-		return fmt.Sprintf("%dk tokens", (s.Tokens+999)/1000)
-	}
-	return fmt.Sprintf("$%.2f", s.USD)
 }
 
 func took(s task.Status) time.Duration {

@@ -1,0 +1,96 @@
+package view
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Inbox prints each waiting task's question.
+func (p *Printer) Inbox(waiting []task.Status) {
+	if len(waiting) == 0 {
+		p.Line("Nothing waits for you.")
+	}
+	for i, s := range waiting {
+		if i > 0 {
+			p.println("")
+		}
+		p.Question(s)
+	}
+}
+
+// Question prints what a waiting task asks, on one screen whatever it holds.
+func (p *Printer) Question(s task.Status) {
+	q := s.Question
+	p.println(p.paint(wary.Bold(true), cut(fmt.Sprintf("%s waits for you: %s (question %d)", s.ID, subject(q.Topic), q.Number), screenColumns)))
+	evidence := "Evidence"
+	if slices.Contains(task.Gates(), q.Topic) {
+		evidence = "Proposed"
+	}
+	p.screen(screenRows-1, []section{
+		{label: "Task", items: []string{s.Title}, most: 1},
+		{label: "Rescoped", items: rescoped(s.Rescoped), most: 1},
+		{label: "Why", items: []string{q.Why}, most: 3},
+		{label: "Tried", items: q.Tried},
+		{label: evidence, items: strings.Split(q.Evidence, "\n")},
+		{label: "Asks", items: q.Asks, weight: 3},
+		{label: "Spent", items: []string{spending(s)}, most: 1},
+		{label: "Read", items: []string{source(s)}, whole: true},
+		{label: "Options", items: options(s), whole: true},
+		{label: "Answer", items: []string{fmt.Sprintf("belay decide %s OPTION", s.ID)}, whole: true},
+	})
+}
+
+func subject(topic task.Topic) string {
+	switch topic {
+	case task.TopicStuck:
+		return "it is stuck"
+	case task.TopicLost:
+		return "the task is unclear"
+	case task.TopicFault:
+		return "something does not work"
+	case task.TopicBudget:
+		return "the budget is used up"
+	case task.GateLand:
+		return "approve the change"
+	default:
+		return "approve the " + string(topic)
+	}
+}
+
+func rescoped(r *task.Rescoping) []string {
+	if r == nil {
+		return nil
+	}
+	return []string{"to: " + r.Task}
+}
+
+// source says where the whole of what is asked can be read.
+func source(s task.Status) string {
+	var file string
+	switch s.Question.Topic {
+	case task.GateLand:
+		return "belay diff " + string(s.ID)
+	case task.GatePlan, task.GateExceptions:
+		file = "TODO.md"
+	case task.TopicStuck, task.TopicFault:
+		file = "LAST_ERROR.md"
+	default:
+		file = "STATUS.md"
+	}
+	if path := filepath.Join(s.Dir, file); len(Safe(path)) <= 2*screenColumns-margin {
+		return path
+	}
+	return file + ` in the record: "dir" in belay inbox --json`
+}
+
+func options(s task.Status) []string {
+	var lines []string
+	for _, c := range Choices(s) {
+		lines = append(lines, fmt.Sprintf("%-18s  %s", string(c.Action)+arguments(s, c.Action), c.Effect))
+	}
+	return lines
+}

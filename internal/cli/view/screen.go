@@ -1,0 +1,118 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// A screen is 80 by 24, less two rows for the prompt that follows.
+const (
+	screenColumns = 80
+	screenRows    = 22
+	// margin is the width of a field's label.
+	margin = 13
+)
+
+// section is a labelled list that gets as many rows as a screen can spare.
+type section struct {
+	label string
+	items []string
+	// most caps its rows, and weight multiplies its share of them.
+	most, weight int
+	// whole keeps a command or a path in one piece, for copying.
+	whole bool
+}
+
+// screen prints sections in at most so many rows.
+func (p *Printer) screen(rows int, sections []section) {
+	claims := make([]claim, len(sections))
+	for i := range sections {
+		s := &sections[i]
+		s.tidy()
+		if s.whole {
+			rows -= s.height()
+		} else {
+			claims[i] = claim{rows: min(s.height(), cmp.Or(s.most, rows)), weight: s.weight}
+		}
+	}
+	for i, granted := range deal(rows, claims) {
+		s := sections[i]
+		switch {
+		case s.whole:
+			p.field(s.label, plain, strings.Join(s.items, "\n"))
+		case granted > 0:
+			p.field(s.label, plain, strings.Join(s.squeeze(granted), "\n"))
+		}
+	}
+}
+
+// tidy makes each item one line whose width can be measured.
+func (s *section) tidy() {
+	var items []string
+	for _, item := range s.items {
+		if !s.whole {
+			item = strings.Join(strings.Fields(item), " ")
+		}
+		if item != "" {
+			items = append(items, Safe(item))
+		}
+	}
+	s.items = items
+}
+
+// height is the rows that the section takes when nothing is left out.
+func (s *section) height() (rows int) {
+	for _, item := range s.items {
+		if s.whole {
+			rows += (margin + ansi.StringWidth(item) + screenColumns - 1) / screenColumns
+		} else {
+			rows += len(wrap(item))
+		}
+	}
+	return rows
+}
+
+// squeeze shortens the items to so many rows. Of too many items it keeps those
+// at both ends, which is where tools put the cause of a failure.
+func (s *section) squeeze(rows int) (lines []string) {
+	items := s.items
+	if len(items) > rows {
+		head, tail := rows/2, (rows-1)/2
+		gap := fmt.Sprintf("… %d more", len(items)-head-tail)
+		items = slices.Concat(items[:head], []string{gap}, items[len(items)-tail:])
+	}
+	claims := make([]claim, len(items))
+	for i, item := range items {
+		claims[i].rows = len(wrap(item))
+	}
+	for i, granted := range deal(rows, claims) {
+		wrapped := wrap(items[i])
+		lines = append(lines, wrapped[:granted-1]...)
+		lines = append(lines, cut(strings.Join(wrapped[granted-1:], " "), screenColumns-margin))
+	}
+	return lines
+}
+
+func wrap(item string) []string {
+	return strings.Split(ansi.Wrap(item, screenColumns-margin, ""), "\n")
+}
+
+// claim is a wish for rows.
+type claim struct{ rows, weight int }
+
+// deal hands out rows in turn until they or the claims run out.
+func deal(rows int, claims []claim) []int {
+	granted := make([]int, len(claims))
+	for range rows {
+		for i, c := range claims {
+			n := min(max(c.weight, 1), c.rows-granted[i], rows)
+			granted[i] += n
+			rows -= n
+		}
+	}
+	return granted
+}

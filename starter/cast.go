@@ -1,0 +1,106 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/kinds"
+	"github.com/belay/belay/internal/notify"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+)
+
+// cast gives each role an agent that is ready to run, as is every agent to
+// which the role could be promoted.
+func (d *Draft) cast(req Request, cfg config.Config) (err error) {
+	detected, _ := kinds.Detect(req.Env)
+	if d.spec.Cast, err = cfg.Cast(task.AgentName(req.Agent), detected); err != nil {
+		return err
+	}
+	d.spec.Stronger = promotions(d.spec.Cast, cfg.Agents)
+	if d.launch, err = newLaunch(d.spec, cfg, req.Env); err != nil {
+		return err
+	}
+	d.spec.Notify = !d.launch.Notify.IsZero()
+	for _, name := range agentNames(d.spec) {
+		use := ""
+		if !slices.Contains(slices.Collect(maps.Values(d.spec.Cast)), name) {
+			use = ", if a role is promoted"
+		}
+		d.notice("Agent %s%s: %s", name, use, kinds.Describe(d.launch.Agents[name], req.Env))
+	}
+	return nil
+}
+
+// promotions follows each cast agent's chain of stronger ones.
+func promotions(cast task.Cast, agents map[task.AgentName]agent.Definition) map[task.AgentName]task.AgentName {
+	stronger := map[task.AgentName]task.AgentName{}
+	for _, name := range cast {
+		for ; stronger[name] == "" && agents[name].Stronger != ""; name = stronger[name] {
+			stronger[name] = agents[name].Stronger
+		}
+	}
+	return stronger
+}
+
+// agentNames lists every agent that a task may come to use.
+func agentNames(spec task.Spec) []task.AgentName {
+	names := slices.AppendSeq(slices.Collect(maps.Values(spec.Cast)), maps.Values(spec.Stronger))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// newLaunch gathers what a task needs of a shell and the configuration, and
+// makes sure that its agents could run with that.
+func newLaunch(spec task.Spec, cfg config.Config, env []string) (record.Launch, error) {
+	launch := record.Launch{
+		Env:    env,
+		Agents: map[task.AgentName]agent.Definition{},
+		Notify: notify.Target{Command: cfg.Notify.Command, Webhook: cfg.Notify.Webhook},
+	}
+	for _, name := range agentNames(spec) {
+		definition, err := cfg.Agent(name)
+		if err != nil {
+			return launch, err
+		}
+		if _, err := kinds.New(definition, env); err != nil {
+			return launch, fmt.Errorf("agent %s: %w", name, err)
+		}
+		launch.Agents[name] = definition
+	}
+	return launch, nil
+}
+
+// relaunch lets a task go on with env and the configuration as it is now.
+func relaunch(ctx context.Context, rec record.Record, env []string) error {
+	origin, err := rec.Origin()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // it runs in another home, with that one's settings
+	}
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(env, "") // a repository has no say in agents or notifications
+	if err != nil {
+		return &InputError{Err: err}
+	}
+	launch, err := newLaunch(origin.Spec, cfg, env)
+	if err != nil {
+		return &InputError{Err: err}
+	}
+	unlock, err := rec.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if status, err := rec.Status(); err != nil || status.State.Ended() {
+		return err // an ended task keeps no keys
+	}
+	return rec.SaveLaunch(launch)
+}
