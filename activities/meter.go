@@ -1,6 +1,9 @@
 package activities
 
 import (
+	"os"
+	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 
@@ -9,21 +12,37 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-// meter is the agent.Monitor of a run: it logs the steps and holds the run to
-// the task's budget.
+// meter is the agent.Monitor of a run: it logs the steps, holds the run to the
+// task's budget, and passes on what a person says meanwhile.
 type meter struct {
 	record record.Record
 	in     RunInput
 
 	mu    sync.Mutex
 	spent task.Spend
+	// offset is how far the record has been read for guidance, and seq is the
+	// last guidance found there. Found counts those, and heard the ones that the
+	// agent has had, in its prompt or since.
+	offset            int64
+	seq, found, heard int
 }
 
 // newMeter starts from the ledger, which also knows what attempts that never
 // reported back have spent.
 func newMeter(rec record.Record, in RunInput) (*meter, error) {
 	ledger, err := rec.Spent()
-	return &meter{record: rec, in: in, spent: ledger.Max(in.Spent)}, err
+	if err != nil {
+		return nil, err
+	}
+	m := &meter{record: rec, in: in, spent: ledger.Max(in.Spent)}
+	// A run that is continued keeps its first prompt, whatever the brief says now.
+	folder := rec.Run(in.name())
+	if data, err := os.ReadFile(filepath.Join(folder.Dir, heardFile)); err == nil {
+		m.heard, _ = strconv.Atoi(string(data))
+		return m, nil
+	}
+	m.heard = len(in.Brief.Guidance)
+	return m, m.saveHeard()
 }
 
 func (m *meter) Step(step agent.Step) {
@@ -43,7 +62,32 @@ func (m *meter) Charge(spend task.Spend) {
 
 func (m *meter) Left() task.Budget { return m.in.Budget.Less(m.total()) }
 
-func (m *meter) Guidance() []string { return nil }
+func (m *meter) Guidance() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var entries []task.Entry
+	entries, m.offset, _ = m.record.Entries(m.offset) // what cannot be read now is in the next prompt
+	var news []string
+	for _, e := range entries {
+		if e.Kind != task.EventGuided || e.Seq <= m.seq {
+			continue
+		}
+		if m.seq, m.found = e.Seq, m.found+1; m.found > m.heard {
+			m.heard, news = m.found, append(news, e.Body)
+		}
+	}
+	if news != nil {
+		_ = m.saveHeard() // at worst the agent hears it twice
+	}
+	return news
+}
+
+const heardFile = "guidance-heard"
+
+func (m *meter) saveHeard() error {
+	_, err := m.record.Run(m.in.name()).Write(heardFile, []byte(strconv.Itoa(m.heard)))
+	return err
+}
 
 func (m *meter) total() task.Spend {
 	m.mu.Lock()

@@ -2,54 +2,24 @@ package activities
 
 import (
 	"context"
-	"os"
 
 	"github.com/belay/belay/internal/task"
 )
 
-// Record writes a status, and the events that it carries, to the task's record.
-func (a *Activities) Record(ctx context.Context, status task.Status) error {
+// RecordInput is what has happened, and where the task stands after it.
+type RecordInput struct {
+	Entries []task.Entry `json:"entries"`
+	Status  task.Status  `json:"status"`
+}
+
+// Record brings the task's record up to date.
+func (a *Activities) Record(ctx context.Context, in RecordInput) error {
+	status := in.Status
 	_, err := perform(ctx, a, func() (struct{}, error) {
 		if _, err := task.ParseID(string(status.ID)); err != nil {
 			return struct{}{}, halt(Broken, err)
 		}
-		return struct{}{}, a.store.Task(status.ID).Save(ctx, status)
+		return struct{}{}, a.store.Task(status.ID).Save(ctx, status, in.Entries...)
 	})
 	return err
-}
-
-// CloseResult is what a task leaves behind.
-type CloseResult struct {
-	// Salvaged holds the edits of a worker that was cut off, if there were any.
-	Salvaged task.Commit `json:"salvaged,omitempty"`
-	Spent    task.Spend  `json:"spent"`
-}
-
-// Close ends a task's processes and removes its clones, once all work in them
-// is under a ref.
-func (a *Activities) Close(ctx context.Context, scope Scope) (CloseResult, error) {
-	return onSite(ctx, a, scope, func(s *site) (result CloseResult, err error) {
-		if result.Spent, err = s.record.Spent(); err != nil {
-			return result, err
-		}
-		tree, err := s.enterWorktree(ctx)
-		if err != nil {
-			return result, err
-		}
-		defer tree.leave()
-		if result.Salvaged, err = tree.salvage(ctx); err != nil {
-			return result, err
-		}
-		checks, err := s.enter(ctx, checksRoom)
-		if err != nil {
-			return result, err
-		}
-		defer checks.leave()
-		for _, r := range []*room{tree.room, checks} {
-			if err := r.Remove(); err != nil {
-				return result, err
-			}
-		}
-		return result, os.RemoveAll(s.workDir)
-	})
 }

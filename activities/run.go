@@ -53,10 +53,10 @@ func withRun[T any](ctx context.Context, a *Activities, in RunInput, body func(*
 		defer tree.leave()
 
 		r := &run{RunInput: in, site: s, tree: tree, folder: s.record.Run(in.name()), newAgent: a.newAgent}
-		if r.meter, err = newMeter(s.record, in); err != nil {
+		if err := r.stage(ctx); err != nil {
 			return none, err
 		}
-		if err := r.stage(ctx); err != nil {
+		if r.meter, err = newMeter(s.record, in); err != nil {
 			return none, err
 		}
 		return body(r)
@@ -76,10 +76,7 @@ func (r *run) stage(ctx context.Context) error {
 	if _, finished := r.folder.Snapshot(); finished || r.tree.recall(editorNote) == string(r.name()) {
 		return nil
 	}
-	if _, err := r.tree.salvage(ctx); err != nil {
-		return err
-	}
-	if err := r.tree.note(editorNote, ""); err != nil {
+	if err := r.tree.vacate(ctx); err != nil {
 		return err
 	}
 	if err := r.tree.Reset(ctx, r.Commit); err != nil || !r.Brief.Role.Writes() {
@@ -124,7 +121,7 @@ func (r *run) request(ctx context.Context) (agent.Request, error) {
 	if err != nil {
 		return agent.Request{}, err
 	}
-	schema, err := prompt.Schema(r.Brief.Role)
+	schema, err := prompt.Schema(r.Brief.Role, r.Brief.Offer...)
 	return agent.Request{
 		Task:     r.Scope.Task,
 		Role:     r.Brief.Role,

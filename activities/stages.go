@@ -9,13 +9,21 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
+// Metered is part of the result of every activity that runs an agent.
+type Metered struct {
+	// Spent is the task's total so far.
+	Spent task.Spend `json:"spent"`
+}
+
+// Total returns Spent.
+func (m Metered) Total() task.Spend { return m.Spent }
+
 // ProduceResult is one round of a researcher, planner or worker.
 type ProduceResult struct {
 	Submission task.Submission `json:"submission"`
 	// Snapshot is the worker's checkpoint.
 	Snapshot task.Snapshot `json:"snapshot,omitzero"`
-	// Spent is the task's total so far.
-	Spent task.Spend `json:"spent"`
+	Metered
 }
 
 // Produce runs a researcher, planner or worker. Whatever the worker says of
@@ -61,8 +69,7 @@ func (r *run) finishEditing(ctx context.Context, submission task.Submission) (ta
 // JudgeResult is one verdict.
 type JudgeResult struct {
 	Verdict task.Verdict `json:"verdict"`
-	// Spent is the task's total so far.
-	Spent task.Spend `json:"spent"`
+	Metered
 }
 
 // Judge runs a validator or the reviewer. A judge that fails has neither
@@ -70,6 +77,20 @@ type JudgeResult struct {
 func (a *Activities) Judge(ctx context.Context, in RunInput) (JudgeResult, error) {
 	return withRun(ctx, a, in, func(r *run) (JudgeResult, error) {
 		verdict, err := ask(ctx, r, task.ParseVerdict)
-		return JudgeResult{Verdict: verdict, Spent: r.meter.total()}, r.halted(err)
+		return JudgeResult{Verdict: verdict, Metered: Metered{r.meter.total()}}, r.halted(err)
+	})
+}
+
+// ManageResult is one level's decision.
+type ManageResult struct {
+	Decision task.Decision `json:"decision"`
+	Metered
+}
+
+// Manage runs a coordinator, project manager or overseer.
+func (a *Activities) Manage(ctx context.Context, in RunInput) (ManageResult, error) {
+	return withRun(ctx, a, in, func(r *run) (ManageResult, error) {
+		decision, err := ask(ctx, r, func(raw []byte) (task.Decision, error) { return task.ParseDecision(in.Brief.Offer, raw) })
+		return ManageResult{Decision: decision, Metered: Metered{r.meter.total()}}, r.halted(err)
 	})
 }

@@ -40,7 +40,10 @@ func (w worktree) ready(ctx context.Context) error {
 	if w.recall(generationNote) == generation {
 		return nil
 	}
-	if err := errors.Join(w.note(generationNote, ""), w.note(editorNote, "")); err != nil {
+	if err := w.vacate(ctx); err != nil {
+		return err
+	}
+	if err := w.note(generationNote, ""); err != nil {
 		return err
 	}
 	if err := w.Scrub(ctx, w.site.Base); err != nil {
@@ -69,7 +72,7 @@ func (w worktree) setUp(ctx context.Context) error {
 func (w worktree) checkpoint(ctx context.Context, name, message string) (task.Snapshot, error) {
 	return w.Checkpoint(ctx, workspace.Checkpoint{
 		Task:    w.site.Task,
-		Name:    fmt.Sprintf("g%d/%s", w.site.Generation, name),
+		Name:    fmt.Sprintf("g%s/%s", w.recall(generationNote), name),
 		Base:    w.site.Base,
 		Message: message,
 	})
@@ -87,6 +90,14 @@ func (w worktree) salvage(ctx context.Context) (task.Commit, error) {
 		return "", err
 	}
 	return snapshot.Commit, nil
+}
+
+// vacate gives the worktree up for a reset, once its edits are under a ref.
+func (w worktree) vacate(ctx context.Context) error {
+	if _, err := w.salvage(ctx); err != nil {
+		return err
+	}
+	return w.note(editorNote, "")
 }
 
 // recall returns a note, or "" when it or the worktree's files are gone.

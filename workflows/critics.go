@@ -10,41 +10,29 @@ import (
 // judge is the critic that asks an agent.
 func (t *taskRun) judge(role task.Role) critic {
 	return func(ctx workflow.Context, c *candidate) (*rejection, error) {
-		return t.ask(ctx, role, c, c.Submission)
+		return t.rule(ctx, role, c, c.Submission)
 	}
 }
 
-// ask has a judge rule on a subject. The judge sees its own earlier findings,
+// rule has a judge rule on a subject. The judge sees its own earlier findings,
 // so that it checks those first instead of finding new ones for ever.
-func (t *taskRun) ask(ctx workflow.Context, judge task.Role, c *candidate, subject task.Submission) (*rejection, error) {
+func (t *taskRun) rule(ctx workflow.Context, judge task.Role, c *candidate, subject task.Submission) (*rejection, error) {
 	brief := t.brief(judge, c.Round)
-	brief.Attempts = task.Abridge(t.loop(c.Producer).RejectedBy(task.Critic(judge)))
+	brief.Attempts = t.loop(c.Producer).RejectedBy(task.Critic(judge))
 	brief.Subject, brief.Checks = &subject, c.Checks
+	c.Heard = len(brief.Guidance)
 
 	var result activities.JudgeResult
 	if err := t.runAgent(ctx, act.Judge, brief, c.Commit, &result); err != nil {
 		return nil, err
 	}
-	t.Status.Account(result.Spent)
 	v := result.Verdict
 	if v.Verdict != task.Approved {
 		return &rejection{by: task.Critic(judge), summary: v.Summary, findings: task.Blockers(v.Findings)}, nil
 	}
 	c.Notes = append(c.Notes, v.Findings...)
-	t.record(ctx, task.Event{Kind: task.EventApproved, Actor: string(judge), Round: c.Round, Text: v.Summary})
+	t.record(ctx, c.entry(task.EventApproved, judge, v.Summary, v.Findings))
 	return nil, nil
-}
-
-// admitBlocked takes a producer at its word when it says that it failed.
-func admitBlocked(_ workflow.Context, c *candidate) (*rejection, error) {
-	if c.Submission.Status == task.Submitted {
-		return nil, nil
-	}
-	return &rejection{
-		by:       task.ByItself,
-		summary:  c.Submission.Summary,
-		findings: []task.Finding{{Where: "blocked", Problem: c.Submission.Evidence}},
-	}, nil
 }
 
 // requireChecks sends back a plan that would leave the work with nothing to
@@ -66,15 +54,13 @@ func (t *taskRun) ruleOnExceptions(ctx workflow.Context, c *candidate) (*rejecti
 	if request.Exceptions = request.Beyond(t.Allowed); request.Empty() {
 		return nil, nil
 	}
-	r, err := t.ask(ctx, task.PlanValidator, c, request)
-	if r == nil && err == nil {
-		t.Allowed = t.Allowed.Plus(request.Exceptions)
-	}
-	return r, err
+	return t.rule(ctx, task.PlanValidator, c, request)
 }
 
 // check runs the checks on the candidate's commit. Red costs no judge call.
 func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) {
+	// The critics before this one have granted whatever the worker asked for.
+	t.Allowed = t.Allowed.Plus(c.Submission.Exceptions)
 	if c.Commit == "" {
 		return &rejection{by: task.ByChecks, summary: "the repository is still empty", findings: []task.Finding{{
 			Where: "repository", Problem: "No file was created.", Expected: "Create the files that the plan describes.",
@@ -87,13 +73,13 @@ func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) 
 	doing := task.InRound("checks", c.Round)
 	t.begin(ctx, task.Worker, c.Round, doing)
 	in := activities.CheckInput{Scope: t.scope(), Suite: t.Spec.Suite, Commit: c.Commit, Allowed: t.Allowed, Task: t.Spec.Text}
-	if err := t.execute(ctx, doing, act.Check, in).Get(ctx, c.Checks); err != nil {
-		return nil, t.explain("running the checks", err)
+	if err := await(ctx, t.execute(ctx, doing, act.Check, in), c.Checks); err != nil {
+		return nil, t.route("running the checks", "", err)
 	}
 	if !c.Checks.Green() {
 		return &rejection{by: task.ByChecks, summary: c.Checks.Line(), findings: task.Blockers(c.Checks.Findings), failures: c.Checks.Failures}, nil
 	}
 	c.Notes = append(c.Notes, c.Checks.Findings...)
-	t.record(ctx, task.Event{Kind: task.EventPassed, Actor: string(task.ByChecks), Round: c.Round, Text: c.Checks.Line()})
+	t.record(ctx, c.entry(task.EventPassed, task.Role(task.ByChecks), c.Checks.Line(), c.Checks.Findings))
 	return nil, nil
 }

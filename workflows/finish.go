@@ -12,13 +12,22 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-// finish tidies up and ends the workflow as the task ended, so that Temporal
-// shows a failed task as failed.
+// finish ends the run: by continuing as new, or as the task ended, so that
+// Temporal shows a failed task as failed.
 func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, error) {
-	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	t.dropBaseline(ctx)
-	t.tidy(ctx)
+	if errors.Is(outcome, errContinue) {
+		t.drain(ctx)
+		// A cancellation does not carry over to the next run.
+		if outcome = ctx.Err(); outcome == nil {
+			return t.Status, workflow.NewContinueAsNewError(ctx, Task, TaskInput{Spec: t.Spec, Searchable: t.searchable, Carried: &t.Progress})
+		}
+	}
 
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	t.Status.Question = nil
+	t.begin(ctx, t.Status.Stage, t.Status.Round, "tidying up")
+	t.tidy(ctx)
 	switch {
 	case outcome == nil:
 		t.end(ctx, task.Done, task.EventDone, t.delivery())
@@ -27,10 +36,7 @@ func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, erro
 		t.end(ctx, task.Cancelled, task.EventCancelled, "")
 		return t.Status, temporal.NewCanceledError()
 	default:
-		t.Status.Failure = &task.Failure{Reason: outcome.Error()}
-		if s, ok := errors.AsType[*stuck](outcome); ok {
-			t.Status.Failure.Attempts = task.Abridge(s.attempts)
-		}
+		t.Status.Failure = cmp.Or(t.Abandoned, &task.Failure{Reason: outcome.Error()})
 		t.end(ctx, task.Failed, task.EventFailed, outcome.Error())
 		return t.Status, temporal.NewNonRetryableApplicationError(outcome.Error(), "TaskFailed", nil)
 	}
@@ -40,8 +46,8 @@ func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, erro
 // them, and the task's result stands.
 func (t *taskRun) tidy(ctx workflow.Context) {
 	var left activities.CloseResult
-	if err := t.execute(ctx, "removing the worktree", act.Close, t.scope()).Get(ctx, &left); err != nil {
-		workflow.GetLogger(ctx).Warn("The worktree was left in place", "error", err)
+	if err := await(ctx, t.execute(ctx, "removing the worktree", act.Close, t.scope()), &left); err != nil {
+		t.note(ctx, task.EventWarning, "the worktree was left in place: "+err.Error())
 		return
 	}
 	t.Status.Account(left.Spent)
@@ -49,9 +55,13 @@ func (t *taskRun) tidy(ctx workflow.Context) {
 }
 
 func (t *taskRun) end(ctx workflow.Context, state task.State, kind task.EventKind, text string) {
-	t.Status.State, t.Status.Doing, t.Status.Ended = state, "", workflow.Now(ctx)
-	t.record(ctx, task.Event{Kind: kind, Text: text})
-	t.flush(ctx)
+	t.Status.State, t.Status.Doing, t.Status.Ended, t.Status.Settling = state, "", workflow.Now(ctx), true
+	t.held = true
+	t.notify(ctx, t.Status)
+	t.held = false
+	t.record(ctx, task.Entry{Event: task.Event{Kind: kind, Text: text}, Body: text})
+	t.drain(ctx)
+	t.Status.Settling = false
 }
 
 func (t *taskRun) delivery() string {

@@ -1,47 +1,25 @@
 package workflows
 
 import (
-	"slices"
-
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/belay/belay/activities"
 	"github.com/belay/belay/internal/task"
 )
 
 // maxTimeline is how many events a status keeps. The record keeps them all.
 const maxTimeline = 200
 
-// begin shows what the task is doing now.
-func (t *taskRun) begin(ctx workflow.Context, stage task.Role, round int, doing string) {
-	t.Status.State, t.Status.Stage, t.Status.Round, t.Status.Doing = task.Running, stage, round, doing
-	t.publish(ctx)
-}
+// journal is what a run has yet to tell the record and Temporal's index.
+type journal struct {
+	unwritten []task.Entry
+	// held keeps the record from learning of the task's end, at which it forgets
+	// where notifications go.
+	held bool
 
-// record adds an event to the task's story.
-//
-// The event is also the summary of the activity that writes it to disk. That
-// puts each verdict on the Web UI's timeline, where the judge's own activity,
-// summarised before it ran, cannot show it. The task does not wait for the write.
-func (t *taskRun) record(ctx workflow.Context, e task.Event) {
-	e.Seq, e.At, e.Generation, e.Text = t.Status.Seq()+1, workflow.Now(ctx), t.Status.Generation, task.OneLine(e.Text)
-	t.Status.Timeline = append(t.Status.Timeline[max(len(t.Status.Timeline)+1-maxTimeline, 0):], e)
-	t.publish(ctx)
-
-	latest := t.Status
-	latest.Timeline = []task.Event{e}
-	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	t.recording = append(slices.DeleteFunc(t.recording, workflow.Future.IsReady), t.execute(ctx, e.Line(), act.Record, latest))
-}
-
-// flush waits until the record is current.
-func (t *taskRun) flush(ctx workflow.Context) {
-	for _, write := range t.recording {
-		if err := write.Get(ctx, nil); err != nil {
-			workflow.GetLogger(ctx).Warn("An event is missing from the record", "error", err)
-		}
-	}
-	t.recording = nil
+	searchable bool
+	indexed    index
 }
 
 // index is what the search attributes say.
@@ -50,23 +28,69 @@ type index struct {
 	stage task.Role
 }
 
-// The search attributes.
 var (
-	RepositoryKey = temporal.NewSearchAttributeKeyKeyword("BelayRepository")
-	StateKey      = temporal.NewSearchAttributeKeyKeyword("BelayState")
-	StageKey      = temporal.NewSearchAttributeKeyKeyword("BelayStage")
+	repositoryKey = temporal.NewSearchAttributeKeyKeyword("BelayRepository")
+	stateKey      = temporal.NewSearchAttributeKeyKeyword("BelayState")
+	stageKey      = temporal.NewSearchAttributeKeyKeyword("BelayStage")
 )
+
+// begin shows what the task is doing now.
+func (t *taskRun) begin(ctx workflow.Context, stage task.Role, round int, doing string) {
+	t.Status.State, t.Status.Stage, t.Status.Round, t.Status.Doing = task.Running, stage, round, doing
+	t.publish(ctx)
+}
+
+// note records an event that is no more than a line.
+func (t *taskRun) note(ctx workflow.Context, kind task.EventKind, text string) {
+	t.record(ctx, task.Entry{Event: task.Event{Kind: kind, Text: text}})
+}
+
+// record adds an entry to the task's story, without waiting for the disk.
+func (t *taskRun) record(ctx workflow.Context, e task.Entry) {
+	e.Seq, e.At, e.Generation, e.Text = t.Status.Seq()+1, workflow.Now(ctx), t.Status.Generation, task.OneLine(e.Text)
+	details := e.Details
+	e.Details = nil
+	for _, detail := range details {
+		e.Details = append(e.Details, task.OneLine(detail))
+	}
+	t.Status.Timeline = task.Last(append(t.Status.Timeline, e.Event), maxTimeline)
+	t.unwritten = append(t.unwritten, e)
+	t.publish(ctx)
+}
+
+// keepRecord writes the entries in order, each with an activity whose summary
+// is the entry itself. That puts every verdict on the Web UI's timeline, where
+// the judge's own activity, summarised before it ran, cannot show it.
+func (t *taskRun) keepRecord(ctx workflow.Context) {
+	for workflow.Await(ctx, func() bool { return len(t.unwritten) > 0 && !t.held }) == nil {
+		in := activities.RecordInput{Status: t.Status, Entries: t.unwritten[:1]}
+		if t.Status.State.Ended() {
+			in.Entries = t.unwritten // readers take an ended record as complete
+		}
+		in.Status.Timeline, in.Status.Settling = task.Last(t.Status.Timeline, 1), false
+		last := in.Entries[len(in.Entries)-1]
+		if err := t.execute(ctx, last.Kind.Mark()+" "+last.Line(), act.Record, in).Get(ctx, nil); err != nil {
+			workflow.GetLogger(ctx).Warn("An event is missing from the record", "error", err)
+		}
+		t.unwritten = t.unwritten[len(in.Entries):]
+	}
+}
+
+// flush waits until the record is current.
+func (t *taskRun) flush(ctx workflow.Context) {
+	_ = workflow.Await(ctx, func() bool { return len(t.unwritten) == 0 })
+}
 
 // publish brings Temporal's view of the task up to date.
 func (t *taskRun) publish(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, t.Status.Markdown())
 	now := index{state: t.Status.State, stage: t.Status.Stage}
-	if !t.Searchable || now == t.indexed {
+	if !t.searchable || now == t.indexed {
 		return
 	}
 	t.indexed = now
 	err := workflow.UpsertTypedSearchAttributes(ctx,
-		RepositoryKey.ValueSet(string(t.Spec.Repo)), StateKey.ValueSet(string(now.state)), StageKey.ValueSet(string(now.stage)))
+		repositoryKey.ValueSet(string(t.Spec.Repo)), stateKey.ValueSet(string(now.state)), stageKey.ValueSet(string(now.stage)))
 	if err != nil {
 		workflow.GetLogger(ctx).Warn("The search attributes are out of date", "error", err)
 	}

@@ -3,7 +3,6 @@ package workflows
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -17,10 +16,16 @@ type candidate struct {
 	Round      int             `json:"round"`
 	Submission task.Submission `json:"submission"`
 	// Commit holds the work. It is the base commit while nothing has changed.
-	Commit   task.Commit       `json:"commit"`
-	Snapshot task.Snapshot     `json:"snapshot,omitzero"`
-	Checks   *task.CheckReport `json:"checks,omitempty"`
-	Notes    []task.Finding    `json:"notes,omitempty"`
+	Commit   task.Commit   `json:"commit"`
+	Snapshot task.Snapshot `json:"snapshot,omitzero"`
+
+	// Cleared counts the critics that have let it through, so that none is asked
+	// twice after an interruption.
+	Cleared int               `json:"cleared,omitempty"`
+	Checks  *task.CheckReport `json:"checks,omitempty"`
+	Notes   []task.Finding    `json:"notes,omitempty"`
+	// Heard counts the guidance that its last judge began with.
+	Heard int `json:"heard,omitempty"`
 }
 
 // A critic lets a candidate through by returning no rejection.
@@ -33,83 +38,77 @@ type rejection struct {
 	failures int
 }
 
-// stuck is a loop that cannot converge.
-type stuck struct {
-	reason   string
-	attempts []task.Attempt
-}
-
-func (s *stuck) Error() string { return s.reason }
-
 // converge is the rejection loop: produce, judge, feed the findings back.
 func (t *taskRun) converge(ctx workflow.Context, producer task.Role, critics ...critic) error {
-	loop := t.loop(producer)
-	for loop.Passed == nil {
-		if why := loop.Exhausted(t.Spec.Limits); why != "" {
-			return &stuck{reason: fmt.Sprintf("the %s is stuck: %s", producer, why), attempts: loop.Attempts}
-		}
-		loop.Round++
-		c, err := t.produce(ctx, producer, loop)
-		if err != nil {
-			return err
-		}
-		if c.Submission.Status == task.Lost {
-			return &stuck{reason: fmt.Sprintf("the %s is lost and asks: %s", producer, strings.Join(c.Submission.Questions, " ")), attempts: loop.Attempts}
-		}
-		r, err := firstRejection(ctx, c, append([]critic{admitBlocked}, critics...))
-		switch {
-		case err != nil:
-			return err
-		case r != nil:
-			t.reject(ctx, c, r)
-		default:
+	for loop := t.loop(producer); loop.Passed == nil; {
+		switch c := t.Pending; {
+		case workflow.GetInfo(ctx).GetContinueAsNewSuggested():
+			return errContinue
+		case c == nil:
+			if err := t.produce(ctx, producer, loop); err != nil {
+				return err
+			}
+		case c.Cleared == len(critics):
 			t.accept(c)
+		default:
+			r, err := critics[c.Cleared](ctx, c)
+			if err != nil {
+				return err
+			}
+			if c.Cleared++; r != nil {
+				t.reject(ctx, c, r)
+			}
 		}
 	}
 	return nil
 }
 
-func (t *taskRun) produce(ctx workflow.Context, producer task.Role, loop *task.Loop) (*candidate, error) {
-	brief := t.brief(producer, loop.Round)
-	brief.Attempts = task.Abridge(loop.Attempts)
-	brief.Draft = loop.Draft
-	brief.ChangeApproach = loop.Repeating()
+// produce runs the next round, unless the loop is not worth another.
+func (t *taskRun) produce(ctx workflow.Context, producer task.Role, loop *task.Loop) error {
+	if why := loop.Exhausted(t.Spec.Limits); why != "" {
+		return stuck{task.Escalation{Cause: task.Exhausted, Role: producer, Reason: fmt.Sprintf("the %s is stuck: %s", producer, why)}}
+	}
+	brief := t.brief(producer, loop.Round+1)
+	brief.Attempts, brief.Draft, brief.ChangeApproach = loop.History(), loop.Draft, loop.Repeating()
+	c := &candidate{Producer: producer, Round: brief.Round, Commit: t.Spec.Base}
+	if producer.Writes() || t.supports != "" {
+		c.Commit = t.latest()
+	}
 
-	c := &candidate{Producer: producer, Round: loop.Round, Commit: t.Spec.Base}
-	from := c.Commit
-	if producer.Writes() {
-		from = cmp.Or(t.Status.Checkpoint, from)
-	}
 	var result activities.ProduceResult
-	if err := t.runAgent(ctx, act.Produce, brief, from, &result); err != nil {
-		return nil, err
+	if err := t.runAgent(ctx, act.Produce, brief, c.Commit, &result); err != nil {
+		return err
 	}
-	t.Status.Account(result.Spent)
-	c.Submission, c.Snapshot = result.Submission, result.Snapshot
+	loop.Round, c.Submission, c.Snapshot = c.Round, result.Submission, result.Snapshot
 	if producer.Writes() {
-		if c.Snapshot.Stat.Files > 0 {
-			c.Commit = c.Snapshot.Commit
+		if c.Commit = c.Snapshot.Commit; c.Snapshot.Stat.Files == 0 {
+			c.Commit = t.Spec.Base
 		}
 		t.Status.Checkpoint = c.Commit
 	}
-	if c.Submission.Status == task.Submitted {
-		t.record(ctx, task.Event{Kind: task.EventSubmitted, Actor: string(producer), Round: c.Round, Text: c.Submission.Summary})
-	}
-	return c, nil
+	return t.receive(ctx, c)
 }
 
-func firstRejection(ctx workflow.Context, c *candidate, critics []critic) (*rejection, error) {
-	for _, criticise := range critics {
-		if r, err := criticise(ctx, c); r != nil || err != nil {
-			return r, err
-		}
+// receive takes a producer at its word when it says that it failed, and only then.
+func (t *taskRun) receive(ctx workflow.Context, c *candidate) error {
+	switch s := c.Submission; s.Status {
+	case task.Lost:
+		return stuck{task.Escalation{
+			Cause: task.Unclear, Role: c.Producer, Reason: fmt.Sprintf("the %s is lost", c.Producer), Questions: s.Questions, Evidence: s.Summary,
+		}}
+	case task.Blocked:
+		t.reject(ctx, c, &rejection{by: task.ByItself, summary: s.Summary, findings: []task.Finding{{Where: "blocked", Problem: s.Evidence}}})
+	case task.Submitted:
+		t.Pending = c
+		t.record(ctx, c.entry(task.EventSubmitted, c.Producer, s.Summary, nil))
 	}
-	return nil, nil
+	return nil
 }
 
 func (t *taskRun) reject(ctx workflow.Context, c *candidate, r *rejection) {
+	t.Pending = nil
 	loop := t.loop(c.Producer)
-	loop.Attempts = append(loop.Attempts, task.Attempt{
+	loop.Fail(task.Attempt{
 		Round:      c.Round,
 		Approach:   c.Submission.Approach,
 		Summary:    c.Submission.Summary,
@@ -122,17 +121,17 @@ func (t *taskRun) reject(ctx workflow.Context, c *candidate, r *rejection) {
 	if !c.Producer.Writes() {
 		loop.Draft = cmp.Or(c.Submission.Body, loop.Draft)
 	}
-	event := task.Event{Kind: task.EventRejected, Actor: string(r.by), Round: c.Round, Text: r.summary, Details: task.Details(r.findings)}
 	if r.by == task.ByItself {
-		event.Kind, event.Actor = task.EventBlocked, string(c.Producer)
+		t.record(ctx, c.entry(task.EventBlocked, c.Producer, r.summary, r.findings))
+	} else {
+		t.record(ctx, c.entry(task.EventRejected, task.Role(r.by), r.summary, r.findings))
 	}
-	t.record(ctx, event)
 }
 
 func (t *taskRun) accept(c *candidate) {
+	t.Pending = nil
 	loop := t.loop(c.Producer)
-	loop.Passed, loop.Draft = &c.Submission, ""
-	t.Notes = append(t.Notes, c.Notes...)
+	loop.Passed, loop.Draft, loop.Notes = &c.Submission, "", task.CapFindings(c.Notes)
 	switch c.Producer {
 	case task.Planner:
 		t.Allowed = c.Submission.Exceptions
@@ -140,4 +139,27 @@ func (t *taskRun) accept(c *candidate) {
 		t.Verified = c
 	default:
 	}
+}
+
+// entry tells of something that happened to the candidate.
+func (c *candidate) entry(kind task.EventKind, actor task.Role, text string, findings []task.Finding) task.Entry {
+	e := task.Entry{
+		Event:    task.Event{Kind: kind, Actor: actor, Round: c.Round, Text: text, Details: task.Details(task.Blockers(findings))},
+		Approach: c.Submission.Approach,
+		Commit:   c.Snapshot.Commit,
+		Findings: findings,
+	}
+	if kind == task.EventSubmitted {
+		e.Body = c.Submission.Body
+	}
+	return e
+}
+
+// runAgent runs one stage's agent on a commit.
+func (t *taskRun) runAgent(ctx workflow.Context, activity any, brief task.Brief, commit task.Commit, result metered) error {
+	t.begin(ctx, brief.Role, brief.Round, task.InRound(brief.Role.Label(), brief.Round))
+	crew := t.crew()
+	err := crew.run(ctx, activity, brief, commit, result)
+	t.account(crew.Tally)
+	return t.route("running the "+brief.Role.Label(), brief.Role, err)
 }

@@ -1,59 +1,121 @@
 package workflows
 
 import (
+	"cmp"
+	"maps"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/belay/belay/activities"
 	"github.com/belay/belay/internal/task"
 )
 
-// taskRun is one execution of the Task workflow.
-type taskRun struct {
-	TaskInput
-	Progress
-
-	baseline     workflow.Future
-	stopBaseline workflow.CancelFunc
-	recording    []workflow.Future
-	indexed      index
+// TaskInput starts a task, or continues it as new.
+type TaskInput struct {
+	Spec task.Spec `json:"spec"`
+	// Searchable says that the server knows Belay's search attributes.
+	Searchable bool `json:"searchable,omitempty"`
+	// Carried is nil in a task's first run.
+	Carried *Progress `json:"carried,omitempty"`
 }
 
-// Progress is all that a task has learnt and done.
+// Progress is all of a task that survives continue-as-new.
 type Progress struct {
 	Status task.Status `json:"status"`
-	// Runs counts the agent runs, and numbers their folders in the record.
-	Runs int `json:"runs"`
-
-	Research task.Loop `json:"research"`
-	Plan     task.Loop `json:"plan"`
-	Work     task.Loop `json:"work"`
-
+	Runs   int         `json:"runs"`
+	// Cast differs from the spec's after a promotion.
+	Cast     task.Cast         `json:"cast"`
 	Baseline *task.CheckReport `json:"baseline,omitempty"`
+
+	// Escalation is the matter that is on its way up the ladder.
+	Escalation *task.Escalation `json:"escalation,omitempty"`
+	// Escalations, Interventions and Recreations count over all generations.
+	Escalations   int               `json:"escalations,omitempty"`
+	Interventions map[task.Role]int `json:"interventions,omitempty"`
+	Recreations   int               `json:"recreations,omitempty"`
+	// Trail is the latest decisions, and Directions are those still in force.
+	Trail      []task.Intervention `json:"trail,omitempty"`
+	Directions []task.Intervention `json:"directions,omitempty"`
+	Support    []task.Support      `json:"support,omitempty"`
+	// Abandoned says who gave the task up, and why.
+	Abandoned *task.Failure `json:"abandoned,omitempty"`
+
+	Questions int      `json:"questions,omitempty"`
+	Guidance  []string `json:"guidance,omitempty"`
+	Paused    bool     `json:"paused,omitempty"`
+
+	Generation
+}
+
+// Generation is the part of a task's progress that a re-creation discards.
+type Generation struct {
+	Prepared bool      `json:"prepared,omitempty"`
+	Research task.Loop `json:"research,omitzero"`
+	Plan     task.Loop `json:"plan,omitzero"`
+	Work     task.Loop `json:"work,omitzero"`
+
+	// Pending is the work that is on its way past the critics.
+	Pending *candidate `json:"pending,omitempty"`
 	// Allowed is what the plan validator has granted.
 	Allowed task.Exceptions `json:"allowed,omitzero"`
 	// Verified is the work that passed the checks and both judges.
 	Verified *candidate `json:"verified,omitempty"`
-	// Notes are what the validators of approved documents remarked on.
-	Notes []task.Finding `json:"notes,omitempty"`
+}
+
+// taskRun is one run of the Task workflow.
+type taskRun struct {
+	Spec task.Spec
+	Progress
+	journal
+
+	signals []workflow.ReceiveChannel
+	// heard counts the signals that this run has handled.
+	heard int
+	// interrupt stops the step under way, and stopBaseline the checks beside it.
+	interrupt, stopBaseline workflow.CancelFunc
+	baseline                workflow.Future
+	// reborn is set by a re-creation, which ends this run.
+	reborn bool
+	// supports is the stuck task's text, in a Research workflow.
+	supports string
 }
 
 func newTaskRun(ctx workflow.Context, in TaskInput) *taskRun {
-	return &taskRun{TaskInput: in, Progress: Progress{Status: task.NewStatus(in.Spec, workflow.Now(ctx))}}
+	t := &taskRun{Spec: in.Spec, journal: journal{searchable: in.Searchable}, interrupt: func() {}, stopBaseline: func() {}}
+	if in.Carried != nil {
+		t.Progress = *in.Carried
+	} else {
+		t.Progress = Progress{Status: task.NewStatus(in.Spec, workflow.Now(ctx)), Cast: maps.Clone(in.Spec.Cast)}
+	}
+	return t
 }
 
-func (t *taskRun) query() (task.Status, error) { return t.Status, nil }
-
-// loop returns the loop that a producer works in.
-func (t *taskRun) loop(producer task.Role) *task.Loop {
-	switch producer {
-	case task.Researcher:
-		return &t.Research
-	case task.Planner:
-		return &t.Plan
+// producer is the one whose work has not passed yet.
+func (g *Generation) producer() task.Role {
+	switch {
+	case g.Research.Passed == nil:
+		return task.Researcher
+	case g.Plan.Passed == nil:
+		return task.Planner
 	default:
-		return &t.Work
+		return task.Worker
 	}
 }
+
+// loop returns the loop that a producer works in.
+func (g *Generation) loop(producer task.Role) *task.Loop {
+	switch producer {
+	case task.Researcher:
+		return &g.Research
+	case task.Planner:
+		return &g.Plan
+	default:
+		return &g.Work
+	}
+}
+
+// latest is the worker's last checkpoint, or else the base commit.
+func (t *taskRun) latest() task.Commit { return cmp.Or(t.Status.Checkpoint, t.Spec.Base) }
 
 func (t *taskRun) scope() activities.Scope {
 	return activities.Scope{
@@ -67,17 +129,38 @@ func (t *taskRun) scope() activities.Scope {
 	}
 }
 
-// brief is what every agent is told: the task and the approved documents.
+func (t *taskRun) tally() Tally { return Tally{Runs: t.Runs, Spent: t.Status.Spent} }
+
+func (t *taskRun) crew() Crew {
+	return Crew{Scope: t.scope(), Queue: t.Spec.Queue, Cast: t.Cast, Budget: t.Status.Budget, Tally: t.tally()}
+}
+
+func (t *taskRun) account(used Tally) {
+	t.Runs = used.Runs
+	t.Status.Account(used.Spent)
+}
+
+// brief is what every agent is told: the task, what was decided about it, and
+// the approved documents.
 func (t *taskRun) brief(role task.Role, round int) task.Brief {
 	b := task.Brief{
-		Role:      role,
-		Task:      t.Spec.Text,
-		Round:     round,
-		MaxRounds: t.Spec.Limits.MaxRounds,
-		Allowed:   t.Allowed,
-		Suite:     t.Spec.Suite,
-		NoChecks:  t.Spec.NoChecks,
-		Baseline:  t.Baseline,
+		Role:       role,
+		Task:       t.Spec.Text,
+		Rescoped:   t.Status.Rescoped,
+		Supports:   t.supports,
+		Round:      round,
+		MaxRounds:  t.loop(t.producer()).Start + t.Spec.Limits.MaxRounds,
+		Directions: t.Directions,
+		Guidance:   t.Guidance,
+		Support:    t.Support,
+		Allowed:    t.Allowed,
+		Suite:      t.Spec.Suite,
+		NoChecks:   t.Spec.NoChecks,
+		Protect:    t.Spec.Protect,
+		Baseline:   t.Baseline,
+	}
+	if b.Rescoped != nil {
+		b.Task = b.Rescoped.Task
 	}
 	if t.Research.Passed != nil {
 		b.Research = t.Research.Passed.Body

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -9,10 +10,24 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
+// execute starts an activity on the worker that holds the task's worktree.
+func (t *taskRun) execute(ctx workflow.Context, summary string, activity, input any) workflow.Future {
+	return execute(ctx, t.Spec.Queue, summary, activity, input)
+}
+
 func (t *taskRun) prepare(ctx workflow.Context) error {
+	if t.Prepared {
+		return nil
+	}
 	const doing = "preparing the worktree"
 	t.begin(ctx, task.Researcher, 0, doing)
-	return t.explain(doing, t.execute(ctx, doing, act.Prepare, t.scope()).Get(ctx, nil))
+	if err := await(ctx, t.execute(ctx, doing, act.Prepare, t.scope()), nil); err != nil {
+		return t.route(doing, "", err)
+	}
+	t.Prepared = true
+	text := fmt.Sprintf("generation %d, in a clean worktree", t.Status.Generation)
+	t.note(ctx, task.EventStarted, text)
+	return nil
 }
 
 const checkingBase = "checking the base commit"
@@ -33,14 +48,15 @@ func (t *taskRun) awaitBaseline(ctx workflow.Context) error {
 	}
 	t.baseline = nil
 	t.begin(ctx, task.Planner, 0, checkingBase)
-	if err := running.Get(ctx, &t.Baseline); err != nil {
-		return t.explain(checkingBase, err)
+	if err := await(ctx, running, &t.Baseline); err != nil {
+		return t.route(checkingBase, "", err)
 	}
-	t.record(ctx, task.Event{Kind: task.EventBaseline, Text: t.Baseline.Line()})
+	t.note(ctx, task.EventBaseline, t.Baseline.Line())
 	return nil
 }
 
-// dropBaseline ends a baseline that nothing will read.
+// dropBaseline ends a baseline that is still running. The next one reuses the
+// checks that it finished.
 func (t *taskRun) dropBaseline(ctx workflow.Context) {
 	if t.baseline != nil {
 		t.stopBaseline()
@@ -51,30 +67,40 @@ func (t *taskRun) dropBaseline(ctx workflow.Context) {
 
 // deliver hands over the very commit that the checks and both judges saw.
 func (t *taskRun) deliver(ctx workflow.Context) error {
-	// A cancellation must not leave it open whether a ref has moved.
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// From here on, a cancellation would leave it open whether a ref has moved.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	c := t.Verified
 	doing := "delivering " + t.Status.Branch
 	t.begin(ctx, task.Reviewer, c.Round, doing)
-	if err := t.execute(ctx, doing, act.Deliver, activities.DeliverInput{Scope: t.scope(), Commit: c.Commit}).Get(ctx, nil); err != nil {
-		return t.explain(doing, err)
+	if err := await(ctx, t.execute(ctx, doing, act.Deliver, activities.DeliverInput{Scope: t.scope(), Commit: c.Commit}), nil); err != nil {
+		return t.route(doing, "", err)
 	}
-	t.Status.Commit = c.Commit
-	t.Status.Result = &task.Result{
+	t.Status.Commit, t.Status.Result = c.Commit, t.result(c)
+	if t.Spec.Into == "" {
+		return nil
+	}
+	in := activities.LandInput{Scope: t.scope(), Commit: c.Commit, Branch: t.Spec.Into}
+	if err := await(ctx, t.execute(ctx, "landing on "+in.Branch, act.Land, in), nil); err != nil {
+		return fmt.Errorf("the verified work is on %s, but did not %w", t.Status.Branch, err)
+	}
+	t.Status.Result.Landed = t.Spec.Into
+	return nil
+}
+
+func (t *taskRun) result(c *candidate) *task.Result {
+	var late []task.Finding
+	for _, message := range t.Guidance[c.Heard:] {
+		late = append(late, task.Finding{Where: "guidance", Problem: "This came after the review had begun, and may not have been followed: " + message, Severity: task.Note})
+	}
+	return &task.Result{
 		Summary:    c.Submission.Summary,
 		Stat:       c.Snapshot.Stat,
 		NoChange:   c.Commit == t.Spec.Base,
 		Checks:     *c.Checks,
 		Exceptions: t.Allowed,
-		Notes:      task.CapFindings(t.Notes),
+		Notes:      task.CapFindings(slices.Concat(late, t.Work.Notes, t.Plan.Notes, t.Research.Notes)),
 	}
-	if t.Spec.Into == "" {
-		return nil
-	}
-	doing = "landing on " + t.Spec.Into
-	if err := t.execute(ctx, doing, act.Land, activities.LandInput{Scope: t.scope(), Commit: c.Commit, Branch: t.Spec.Into}).Get(ctx, nil); err != nil {
-		return fmt.Errorf("the verified work is on %s, but %w", t.Status.Branch, t.explain(doing, err))
-	}
-	t.Status.Result.Landed = t.Spec.Into
-	return nil
 }

@@ -1,29 +1,47 @@
 package workflows
 
 import (
+	"errors"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/belay/belay/internal/task"
 )
 
-// TaskInput starts a task.
-type TaskInput struct {
-	Spec task.Spec `json:"spec"`
-	// Searchable says that the server knows Belay's search attributes.
-	Searchable bool `json:"searchable,omitempty"`
-}
-
 // Task carries one task from its text to a verified branch.
 func Task(ctx workflow.Context, in TaskInput) (task.Status, error) {
 	t := newTaskRun(ctx, in)
-	if err := workflow.SetQueryHandler(ctx, StatusQuery, t.query); err != nil {
+	if err := t.listen(ctx); err != nil {
 		return t.Status, err
 	}
-	return t.finish(ctx, t.pipeline(ctx))
+	return t.finish(ctx, t.run(ctx))
+}
+
+// run sends whatever stops the pipeline to the cheapest layer that can mend
+// it, and then takes the pipeline up where it stopped.
+func (t *taskRun) run(ctx workflow.Context) error {
+	for t.Status.Result == nil {
+		if err := t.awaitPerson(ctx); err != nil {
+			return err
+		}
+		step := t.pipeline
+		if t.Escalation != nil {
+			step = t.climb // Coordinator → ProjectManager → Overseer
+		}
+		err := t.untilPaused(ctx, step)
+		if stop, ok := errors.AsType[stuck](err); ok {
+			t.escalate(ctx, stop.Escalation)
+		} else if stop, ok := errors.AsType[needsPerson](err); ok {
+			t.ask(ctx, stop.Question)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // pipeline is the seven stages. Each producer's work passes its critics in
-// order, and the first that rejects sends it back.
+// order, and the first that rejects sends it back. What has passed is skipped.
 func (t *taskRun) pipeline(ctx workflow.Context) error {
 	if err := t.prepare(ctx); err != nil {
 		return err
@@ -35,11 +53,12 @@ func (t *taskRun) pipeline(ctx workflow.Context) error {
 	if err := t.awaitBaseline(ctx); err != nil {
 		return err
 	}
-	if err := t.converge(ctx, task.Planner, t.requireChecks, t.judge(task.PlanValidator)); err != nil {
+	if err := t.converge(ctx, task.Planner,
+		t.requireChecks, t.judge(task.PlanValidator), t.exceptionsGate, t.planGate); err != nil {
 		return err
 	}
 	if err := t.converge(ctx, task.Worker,
-		t.ruleOnExceptions, t.check, t.judge(task.WorkValidator), t.judge(task.Reviewer)); err != nil {
+		t.ruleOnExceptions, t.exceptionsGate, t.check, t.judge(task.WorkValidator), t.judge(task.Reviewer), t.landGate); err != nil {
 		return err
 	}
 	return t.deliver(ctx)

@@ -1,7 +1,7 @@
 // Package workflows holds Belay's policy as Temporal workflows. They decide
 // and never act: whatever touches the world is an activity.
 //
-// Start with task.go, which shows the whole pipeline.
+// Start with task.go, which shows the whole pipeline and its recovery ladder.
 package workflows
 
 // The names by which clients reach the workflows.
@@ -9,8 +9,15 @@ const (
 	// Queue is the task queue of every workflow. A task's activities run on the
 	// queue of the worker that holds its worktree.
 	Queue = "belay"
+
 	// StatusQuery returns a task.Status.
 	StatusQuery = "status"
+	// DecisionSignal takes a task.Answer.
+	DecisionSignal = "decision"
+	// GuidanceSignal takes a task.Guidance.
+	GuidanceSignal = "guidance"
+	// ControlSignal takes a task.Control.
+	ControlSignal = "control"
 )
 
 // Registry is a worker, a replayer or a test environment.
@@ -20,5 +27,7 @@ type Registry interface {
 
 // Register adds every workflow to r.
 func Register(r Registry) {
-	r.RegisterWorkflow(Task)
+	for _, workflow := range []any{Task, Coordinator, ProjectManager, Overseer, Research} {
+		r.RegisterWorkflow(workflow)
+	}
 }

@@ -109,3 +109,23 @@ func Details(findings []Finding) []string {
 	}
 	return lines
 }
+
+// Mark is the sign that sets good and bad news apart at a glance.
+func (k EventKind) Mark() string {
+	switch k {
+	case EventPassed, EventApproved, EventDone:
+		return "✓"
+	case EventRejected, EventBlocked, EventFailed:
+		return "✗"
+	case EventEscalated:
+		return "↑"
+	case EventRecreated:
+		return "↻"
+	case EventAsked:
+		return "?"
+	case EventIgnored, EventWarning, EventCancelled:
+		return "!"
+	default:
+		return "·"
+	}
+}

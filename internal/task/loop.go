@@ -22,6 +22,8 @@ type Loop struct {
 	Draft string `json:"draft,omitempty"`
 	// Passed is the submission that every critic let through.
 	Passed *Submission `json:"passed,omitempty"`
+	// Notes are what its critics remarked on.
+	Notes []Finding `json:"notes,omitempty"`
 }
 
 // remembered is how many attempts a prompt shows.
@@ -43,7 +45,7 @@ func (l *Loop) Restart() {
 	if l.Passed != nil {
 		l.Draft = l.Passed.Body
 	}
-	l.Earlier, l.Attempts, l.Start, l.Passed = l.History(), nil, l.Round, nil
+	*l = Loop{Round: l.Round, Start: l.Round, Earlier: l.History(), Draft: l.Draft}
 }
 
 // History returns the latest attempts, also those before a Restart.

@@ -1,0 +1,32 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/belay/belay/internal/notify"
+	"github.com/belay/belay/internal/task"
+)
+
+// NotifyInput is a status that the user should hear of.
+type NotifyInput struct {
+	Scope  Scope       `json:"scope"`
+	Status task.Status `json:"status"`
+}
+
+// Notify runs the user's command or webhook. It needs no repository, since a
+// missing one may be the very news.
+func (a *Activities) Notify(ctx context.Context, in NotifyInput) error {
+	_, err := perform(ctx, a, func() (none struct{}, err error) {
+		rec := a.store.Task(in.Scope.Task)
+		launch, err := rec.Launch()
+		if err != nil {
+			return none, err
+		}
+		in.Status.Dir = rec.Dir
+		if err := notify.Send(ctx, launch.Notify, launch.Env, in.Status); err != nil {
+			return none, halt(Broken, err)
+		}
+		return none, nil
+	})
+	return err
+}

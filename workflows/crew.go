@@ -1,0 +1,98 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/belay/belay/activities"
+	"github.com/belay/belay/internal/task"
+)
+
+// act only lends the activities' names.
+var act *activities.Activities
+
+// Crew runs a task's agents. A task lends it to its child workflows, which is
+// how every level draws on one budget.
+type Crew struct {
+	Scope activities.Scope `json:"scope"`
+	// Queue reaches the worker that holds the task's worktree.
+	Queue  string      `json:"queue"`
+	Cast   task.Cast   `json:"cast"`
+	Budget task.Budget `json:"budget"`
+	Tally
+}
+
+// Tally is what a task's agents have used so far.
+type Tally struct {
+	// Runs counts the runs that have ended. One that is interrupted keeps its
+	// number, so asking for it again continues it.
+	Runs  int        `json:"runs"`
+	Spent task.Spend `json:"spent"`
+}
+
+// metered is the result of an activity that ran an agent.
+type metered interface{ Total() task.Spend }
+
+// run has the agent of the brief's role work on a commit.
+func (c *Crew) run(ctx workflow.Context, activity any, brief task.Brief, commit task.Commit, result metered) error {
+	err := execute(ctx, c.Queue, task.InRound(brief.Role.Label(), brief.Round), activity, activities.RunInput{
+		Scope:  c.Scope,
+		Number: c.Runs + 1,
+		Agent:  c.Cast[brief.Role],
+		Commit: commit,
+		Spent:  c.Spent,
+		Budget: c.Budget,
+		Brief:  brief,
+	}).Get(ctx, result)
+
+	switch {
+	case err == nil:
+		c.Runs, c.Spent = c.Runs+1, c.Spent.Max(result.Total())
+		return nil
+	case temporal.IsCanceledError(err):
+		return err
+	}
+	why, message, spent := activities.Halted(err)
+	if c.Spent = c.Spent.Max(spent); why == activities.AgentFailed {
+		c.Runs++
+	}
+	return halted{why: why, message: message}
+}
+
+// await waits for an activity that runs no agent.
+func await(ctx workflow.Context, activity workflow.Future, result any) error {
+	err := activity.Get(ctx, result)
+	if err == nil || temporal.IsCanceledError(err) {
+		return err
+	}
+	why, message, _ := activities.Halted(err)
+	return halted{why: why, message: message}
+}
+
+func execute(ctx workflow.Context, queue, summary string, activity, input any) workflow.Future {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue: queue,
+		Summary:   label(summary),
+		// Every process has a deadline of its own, and an activity may queue
+		// behind other tasks. The heartbeat is what notices a dead worker.
+		StartToCloseTimeout: 7 * 24 * time.Hour,
+		HeartbeatTimeout:    30 * time.Second,
+		WaitForCancellation: true,
+		// Only attempts that a crash or a stop cut off are retried.
+		RetryPolicy: &temporal.RetryPolicy{
+			InitialInterval:    100 * time.Millisecond,
+			BackoffCoefficient: 1.2,
+			MaximumInterval:    2 * time.Second,
+			MaximumAttempts:    100,
+		},
+	})
+	return workflow.ExecuteActivity(ctx, activity, input)
+}
+
+// label fits text to the Web UI's timeline, which renders Markdown.
+func label(text string) string {
+	const maxSummary = 200
+	return task.Clip(task.Literal(text), maxSummary)
+}

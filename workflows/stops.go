@@ -1,0 +1,68 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/belay/belay/activities"
+	"github.com/belay/belay/internal/task"
+)
+
+// The ways in which the pipeline stops short without failing. They are errors
+// only so that they unwind to taskRun.run; none leaves a workflow.
+type (
+	// stuck goes up the ladder.
+	stuck struct{ task.Escalation }
+	// needsPerson goes straight to the top of it.
+	needsPerson struct{ task.Question }
+)
+
+func (s stuck) Error() string       { return s.Reason }
+func (n needsPerson) Error() string { return n.Why }
+
+// errContinue asks for continue-as-new.
+var errContinue = errors.New("the task goes on in a new run")
+
+// halted is an activity that gave up.
+type halted struct {
+	why     activities.Halt
+	message string
+}
+
+func (h halted) Error() string { return h.message }
+
+func overBudget(err error) bool {
+	h, ok := errors.AsType[halted](err)
+	return ok && h.why == activities.OverBudget
+}
+
+// route picks the layer for an activity's error. Role is "" unless it ran an agent.
+func (t *taskRun) route(doing string, role task.Role, err error) error {
+	h, ok := errors.AsType[halted](err)
+	switch {
+	case !ok:
+		return err
+	case h.why == activities.OverBudget:
+		return t.budgetQuestion()
+	case h.why == activities.AgentFailed:
+		return stuck{task.Escalation{
+			Cause: task.Faulty, Role: role, Reason: fmt.Sprintf("the %s's agent keeps failing", role.Label()), Evidence: h.message,
+		}}
+	case h.why == activities.Broken && t.Runs == 0:
+		// Nothing is lost by failing, and running the task again picks up any fix.
+		return fmt.Errorf("%s failed: %w", doing, h)
+	default:
+		return needsPerson{task.Question{Topic: task.TopicFault, Why: doing + " failed", Evidence: h.message}}
+	}
+}
+
+func (t *taskRun) budgetQuestion() needsPerson {
+	q := task.Question{
+		Topic: task.TopicBudget,
+		Why:   fmt.Sprintf("the budget of %s is used up: %s spent", t.Status.Budget, t.Status.Spent),
+	}
+	for _, a := range task.Last(t.loop(t.producer()).History(), 3) {
+		q.Tried = append(q.Tried, a.Line())
+	}
+	return needsPerson{q}
+}
