@@ -1,0 +1,150 @@
+package tests
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/belay/belay/internal/agent/agenttest"
+	"github.com/belay/belay/internal/agent/scripted"
+	"github.com/belay/belay/internal/task"
+)
+
+// user has the repository and home of a txtar script, for tests whose model is
+// a Go function.
+type user struct {
+	t   *testing.T
+	dir string
+	env []string
+}
+
+func newUser(t *testing.T, variables ...string) *user {
+	t.Helper()
+	t.Parallel()
+	testdata, err := filepath.Abs("testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	u := &user{t: t, dir: t.TempDir()}
+	u.env = slices.Concat(environment(t, u.dir), variables, []string{"TESTDATA=" + testdata, "WORK=" + u.dir})
+	u.shell(`sh "$TESTDATA/setup.sh" && rm home/config.yaml`)
+	t.Cleanup(func() {
+		if err := stopService(u.env); err != nil {
+			t.Error(err)
+		}
+	})
+	return u
+}
+
+func (u *user) shell(script string) (stdout, stderr string) {
+	u.t.Helper()
+	var out, diagnostics bytes.Buffer
+	cmd := exec.Command("sh", "-c", script)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = u.dir, u.env, &out, &diagnostics
+	if err := cmd.Run(); err != nil {
+		u.t.Fatalf("%s: %v\n%s%s", script, err, &diagnostics, &out)
+	}
+	return out.String(), diagnostics.String()
+}
+
+// fix runs the task of the test repository to its end.
+func (u *user) fix() (status task.Status, progress string) {
+	u.t.Helper()
+	out, progress := u.shell(`belay run 'Make the result 42' --repo repo --id fix --json`)
+	if err := json.Unmarshal([]byte(out), &status); err != nil {
+		u.t.Fatal(err)
+	}
+	if got, _ := u.shell("git -C repo show belay/fix:answer.txt"); got != "42\n" {
+		u.t.Errorf("the branch has the answer %q", got)
+	}
+	return status, progress
+}
+
+// competent is a model whose worker takes the given steps, and then fixes the answer.
+func competent(tools agenttest.Tools, steps ...scripted.Reply) func(scripted.Call) scripted.Reply {
+	steps = append(steps, tools.Exec("echo 42 > answer.txt"))
+	return func(call scripted.Call) scripted.Reply {
+		switch {
+		case call.Role.Judges():
+			return tools.HandIn(task.Verdict{Verdict: task.Approved, Summary: "Sound."})
+		case call.Role == task.Worker && call.Turn < len(steps):
+			return steps[call.Turn]
+		default:
+			return tools.HandIn(task.Submission{Status: task.Submitted, Summary: "Did it.", Body: "answer.txt:1", Approach: "plain"})
+		}
+	}
+}
+
+func TestClaudeCodeCarriesATask(t *testing.T) {
+	program := agenttest.ClaudeProgram(t)
+	model := agenttest.Serve(t, competent(agenttest.ClaudeTools))
+	path := t.TempDir()
+	if err := os.Symlink(program, filepath.Join(path, "claude")); err != nil {
+		t.Fatal(err)
+	}
+	u := newUser(t, append(agenttest.ClaudeVariables(model.URL), "PATH="+path+":"+binDir)...)
+
+	status, progress := u.fix()
+
+	if !strings.Contains(progress, "Agent claude: ") {
+		t.Errorf("Belay did not say which agent it took:\n%s", progress)
+	}
+	var roles []task.Role
+	for _, call := range model.Calls() {
+		roles = append(roles, call.Role)
+	}
+	if roles = slices.Compact(roles); !slices.Equal(roles, task.Stages()) {
+		t.Errorf("the model played %v, want %v", roles, task.Stages())
+	}
+	if status.CostUSD <= 0 {
+		t.Errorf("cost is %v, want what Claude Code reported", status.CostUSD)
+	}
+}
+
+func TestMalformedToolCallDoesNotPoisonTheRun(t *testing.T) {
+	broken := scripted.Reply{Tools: []scripted.Tool{{Name: "bash", Input: `{"command": "ls`}}}
+	model := agenttest.Serve(t, competent(agenttest.BuiltinTools, broken))
+	u := newUser(t, "OPENAI_BASE_URL="+model.URL+"/v1", "OPENAI_API_KEY="+agenttest.Key)
+
+	if status, _ := u.fix(); status.Round != 1 {
+		t.Errorf("the task took %d rounds, want 1", status.Round)
+	}
+}
+
+func TestHistoryHoldsNoTranscriptKeyOrPath(t *testing.T) {
+	var steps []scripted.Reply
+	for i := range 60 {
+		steps = append(steps, agenttest.BuiltinTools.Exec(fmt.Sprintf(`awk 'BEGIN { for (i = 0; i < 300; i++) print "chatter", %d, i }'`, i)))
+	}
+	model := agenttest.Serve(t, competent(agenttest.BuiltinTools, steps...))
+	u := newUser(t, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY="+agenttest.Key)
+	u.fix()
+
+	all, err := histories(u.env, "fix")
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := proto.Marshal(all[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	if logs, _ := u.shell("belay logs fix --full"); !strings.Contains(logs, "chatter 59 299") {
+		t.Error("the record lacks the last step's output")
+	}
+	for _, private := range []string{"chatter", agenttest.Key, model.URL, u.dir} {
+		if bytes.Contains(data, []byte(private)) {
+			t.Errorf("the history holds %q", private)
+		}
+	}
+	if len(data) > 100<<10 {
+		t.Errorf("the history has %d bytes, want under 100 KiB", len(data))
+	}
+}

@@ -1,0 +1,165 @@
+package tests
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/workflows"
+)
+
+const historyDir = "testdata/histories"
+
+var (
+	recordFlag = flag.Bool("record", false, "add the histories that "+historyDir+" lacks")
+	quiet      = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+)
+
+// TestReplay shows that tasks which an earlier Belay began can go on under this
+// one. When it fails, put the change behind workflow.GetVersion. A history is
+// never recorded again.
+func TestReplay(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(historyDir, "*.json.gz"))
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no histories in %s: %v", historyDir, err)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			if err := replay(file); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+func replay(file string) error {
+	packed, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer packed.Close()
+	text, err := gzip.NewReader(packed)
+	if err != nil {
+		return err
+	}
+	h, err := client.HistoryFromJSON(text, client.HistoryJSONOptions{})
+	if err != nil {
+		return err
+	}
+	replayer := worker.NewWorkflowReplayer()
+	workflows.Register(replayer)
+	started := h.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes()
+	return replayer.ReplayWorkflowHistoryWithOptions(quiet, h, worker.ReplayWorkflowHistoryOptions{
+		OriginalExecution: workflow.Execution{ID: started.GetWorkflowId(), RunID: started.GetOriginalExecutionRunId()},
+	})
+}
+
+// history ID NAME checks that the task's histories are committed under NAME,
+// and adds them under -record: one file for each run and each child.
+func history(ts *testscript.TestScript, _ bool, args []string) {
+	name := func(i int) string { return filepath.Join(historyDir, fmt.Sprintf("%s.%d.json.gz", args[1], i+1)) }
+	if _, err := os.Stat(name(0)); !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	if !*recordFlag {
+		ts.Fatalf("%s is missing; add it with: go test ./tests -run TestScripts -record", name(0))
+	}
+	all, err := histories([]string{"BELAY_HOME=" + ts.Getenv("BELAY_HOME")}, task.ID(args[0]))
+	ts.Check(err)
+	ts.Check(os.MkdirAll(historyDir, 0o755))
+	for i, h := range all {
+		ts.Check(save(name(i), h))
+	}
+}
+
+func save(file string, h *historypb.History) error {
+	text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(h)
+	if err != nil {
+		return err
+	}
+	if host, err := os.Hostname(); err == nil {
+		text = bytes.ReplaceAll(text, []byte("@"+host), []byte("@host"))
+	}
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err = w.Write(text)
+	return errors.Join(err, w.Close(), os.WriteFile(file, packed.Bytes(), 0o644))
+}
+
+// histories fetches the history of every run of a task and of its children.
+func histories(env []string, id task.ID) ([]*historypb.History, error) {
+	c, err := dial(env)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	ctx := context.Background()
+	latest, err := c.DescribeWorkflowExecution(ctx, id.WorkflowID(), "")
+	if err != nil {
+		return nil, err
+	}
+	var all []*historypb.History
+	queue := []*commonpb.WorkflowExecution{{WorkflowId: id.WorkflowID(), RunId: latest.GetWorkflowExecutionInfo().GetFirstRunId()}}
+	for ; len(queue) > 0; queue = queue[1:] {
+		h := &historypb.History{}
+		events := c.GetWorkflowHistory(ctx, queue[0].GetWorkflowId(), queue[0].GetRunId(), false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+		for events.HasNext() {
+			event, err := events.Next()
+			if err != nil {
+				return nil, err
+			}
+			h.Events = append(h.Events, event)
+			if child := event.GetChildWorkflowExecutionStartedEventAttributes(); child != nil {
+				queue = append(queue, child.GetWorkflowExecution())
+			}
+			if next := event.GetWorkflowExecutionContinuedAsNewEventAttributes(); next != nil {
+				queue = append(queue, &commonpb.WorkflowExecution{WorkflowId: queue[0].GetWorkflowId(), RunId: next.GetNewExecutionRunId()})
+			}
+		}
+		all = append(all, h)
+	}
+	return all, nil
+}
+
+// dial reaches a home's service with what belay env prints.
+func dial(env []string) (client.Client, error) {
+	cmd := exec.Command(filepath.Join(binDir, "belay"), "env", "--json")
+	cmd.Env = env
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("belay env: %w\n%s", err, strings.TrimSpace(string(out)))
+	}
+	var variables map[string]string
+	if err := json.Unmarshal(out, &variables); err != nil {
+		return nil, err
+	}
+	return client.Dial(client.Options{
+		HostPort:          variables["TEMPORAL_ADDRESS"],
+		Namespace:         variables["TEMPORAL_NAMESPACE"],
+		Credentials:       client.NewAPIKeyStaticCredentials(variables["TEMPORAL_API_KEY"]),
+		ConnectionOptions: client.ConnectionOptions{TLSDisabled: true},
+		Logger:            quiet,
+	})
+}
