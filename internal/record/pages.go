@@ -50,13 +50,15 @@ func (p *page) entry(e logged) {
 	p.block("%s", e.Text)
 	p.field("Approach", e.Approach)
 	p.field("Checkpoint", string(e.Commit))
-	p.verbatim(e.Body)
-	p.findings(e.Findings)
-	if e.Body == "" && len(e.Findings) == 0 {
+	if len(e.Findings) == 0 { // or else the details are their first lines
 		for _, detail := range e.Details {
 			p.line("- %s", detail)
 		}
 	}
+	if e.Body != e.Text {
+		p.verbatim(e.Body)
+	}
+	p.findings(e.Findings)
 }
 
 func writeLastError(p *page, status task.Status, s story) {
@@ -71,9 +73,18 @@ func writeLastError(p *page, status task.Status, s story) {
 	} else {
 		p.block("**Not overcome.**")
 	}
-	p.block("## %s", failure.Heading())
-	p.block("Generation %s, at %s.", strconv.Itoa(failure.Generation), stamp(failure.At))
-	p.entry(failure)
+	p.failure(failure)
+	// The reason for giving a task up is seldom the error that it met.
+	if cause, _, found := s[:len(s)-len(since)-1].lastError(); found && failure.Kind == task.EventFailed {
+		p.block("The last error before that:")
+		p.failure(cause)
+	}
+}
+
+func (p *page) failure(e logged) {
+	p.block("## %s", e.Heading())
+	p.block("Generation %s, at %s.", strconv.Itoa(e.Generation), stamp(e.At))
+	p.entry(e)
 }
 
 func writeTodo(p *page, status task.Status, s story) {

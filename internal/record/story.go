@@ -104,6 +104,8 @@ func (e logged) overcomes(failure logged) bool {
 		return true
 	case failure.Kind == task.EventAsked:
 		return accepted || e.Kind == task.EventSubmitted
+	case failure.Actor == task.Person:
+		return e.Action == task.Approve
 	case failure.Kind == task.EventEscalated && failure.Actor == task.Worker:
 		return accepted && e.Actor == task.Reviewer
 	default:
