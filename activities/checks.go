@@ -56,7 +56,7 @@ func (a *Activities) withRunner(ctx context.Context, scope Scope, run func(check
 		defer r.leave()
 
 		report, err := run(s.runner(r))
-		if _, broken := errors.AsType[*check.SetupError](err); broken {
+		if errors.As(err, new(*check.SetupError)) || errors.As(err, new(*check.MissingProgramError)) {
 			return none, halt(Broken, err)
 		}
 		return report, err
@@ -70,6 +70,7 @@ func (s *site) runner(r *room) check.Runner {
 		Owner:   r.owner,
 		Timeout: time.Duration(s.Limits.CheckTimeout),
 		Record:  s.record.Dir,
+		Scratch: r.dir,
 	}
 }
 
@@ -79,6 +80,6 @@ type bench struct {
 	clone *workspace.Clone
 }
 
-func (b bench) Checkout(ctx context.Context, commit task.Commit) (string, error) {
-	return b.clone.Dir(), b.clone.Reset(ctx, commit)
+func (b bench) Checkout(ctx context.Context, commit task.Commit, spare func(path string) bool) (string, error) {
+	return b.clone.Dir(), b.clone.Strip(ctx, commit, spare)
 }

@@ -10,15 +10,17 @@ import (
 
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
 )
 
 type files map[string]string
 
-// gitBench is a real repository that serves as its own bench.
+// gitBench is a real repository and a clone of it.
 type gitBench struct {
-	t   *testing.T
-	dir string
-	env proc.Env
+	t     *testing.T
+	dir   string
+	env   proc.Env
+	clone *workspace.Clone
 }
 
 // newRunner returns a runner on an empty repository. Its PATH holds the
@@ -38,7 +40,12 @@ func newRunner(t *testing.T, tools ...string) (Runner, *gitBench) {
 	env := proc.Env{"PATH=" + bin + ":/usr/bin:/bin", "HOME=" + home, "BELAY_HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
 	b := &gitBench{t: t, dir: t.TempDir(), env: env}
 	b.git("init", "-q")
-	return Runner{Bench: b, Env: env, Record: t.TempDir()}, b
+	repo, err := workspace.Open(t.Context(), b.dir, env)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.clone = repo.Clone(t.TempDir(), nil)
+	return Runner{Bench: b, Env: env, Record: t.TempDir(), Scratch: t.TempDir()}, b
 }
 
 func lacking(t *testing.T, tool string) {
@@ -76,10 +83,8 @@ func (b *gitBench) commit(changes files) task.Commit {
 	return task.Commit(b.git("rev-parse", "HEAD"))
 }
 
-func (b *gitBench) Checkout(_ context.Context, commit task.Commit) (string, error) {
-	b.git("reset", "-q", "--hard", string(commit))
-	b.git("clean", "-qfd")
-	return b.dir, nil
+func (b *gitBench) Checkout(ctx context.Context, commit task.Commit, spare func(string) bool) (string, error) {
+	return b.clone.Dir(), b.clone.Strip(ctx, commit, spare)
 }
 
 func (b *gitBench) Changed(_ context.Context, from, to task.Commit) ([]string, error) {

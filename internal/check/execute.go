@@ -28,7 +28,7 @@ const probeTimeout = 30 * time.Second
 // execute runs a command, and streams its output to reader and to the log of
 // that name in the record.
 func (r Runner) execute(ctx context.Context, cmd proc.Cmd, log string, reader io.Writer) (proc.Exit, error) {
-	file, err := r.create(log)
+	file, err := create(r.path(log))
 	if err != nil {
 		return proc.Exit{}, err
 	}

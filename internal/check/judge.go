@@ -109,7 +109,11 @@ func (t trial) judgeTests(r *ruling) {
 			continue
 		}
 		r.result.Failing = listed(r.result.Failing, test)
-		r.reject(cmp.Or(test.Where, test.Name), test.Name+" failed", test.Output, advise(test, standing))
+		where, subject := test.Where, test.Name
+		if where == "" || where == test.Name {
+			where, subject = test.Name, "the test"
+		}
+		r.reject(where, subject+" failed", test.Output, advise(test, standing))
 	}
 	if n := t.now.Unnamed.Failed; n > 0 {
 		r.reject(t.where(), fmt.Sprintf("`%s` reports %s that it does not name", t.check.Run, task.Count(n, "failing test")),

@@ -40,28 +40,31 @@ func (o *observation) red() bool { return o.Code != 0 || o.TimedOut || o.reports
 // reportsFailure reports whether the output tells of a failure, whatever the exit code.
 func (o *observation) reportsFailure() bool { return o.Counts().Failed > 0 || len(o.Breakages) > 0 }
 
-// observe returns what each check does on the commit, by name. It checks the
-// commit out only for a check that the record does not hold.
+// observe returns what each check does on the commit, by name. Unless the record
+// holds them all, it runs them all, since one may use what another has built.
 func (r Runner) observe(ctx context.Context, suite task.Suite, commit task.Commit) (map[string]*observation, error) {
-	seen, root := map[string]*observation{}, ""
+	stem := func(c task.Check) string {
+		return recordName(commit, c.Name, suite.Setup, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
+	}
+	seen := map[string]*observation{}
 	for _, c := range suite.Checks {
-		stem := recordName(commit, c.Name, suite.Setup, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
-		o := &observation{}
 		// A missing tool may have been installed since.
-		if r.load(stem+".json", o) && o.Code != notFound {
+		if o := new(observation); load(r.path(stem(c)+".json"), o) && o.Code != notFound {
 			seen[c.Name] = o
-			continue
 		}
-		var err error
-		if root == "" {
-			if root, err = r.prepare(ctx, suite.Setup, commit); err != nil {
-				return nil, err
-			}
-		}
-		if seen[c.Name], err = r.run(ctx, root, c, stem+".log"); err != nil {
+	}
+	if len(seen) == len(suite.Checks) {
+		return seen, nil
+	}
+	root, err := r.prepare(ctx, suite.Setup, commit)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range suite.Checks {
+		if seen[c.Name], err = r.run(ctx, root, c, stem(c)+".log"); err != nil {
 			return nil, fmt.Errorf("check %q: %w", c.Name, err)
 		}
-		if err := r.save(stem+".json", seen[c.Name]); err != nil {
+		if err := save(r.path(stem(c)+".json"), seen[c.Name]); err != nil {
 			return nil, err
 		}
 	}

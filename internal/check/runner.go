@@ -17,9 +17,9 @@ import (
 
 // Bench is a private checkout that only checks use.
 type Bench interface {
-	// Checkout makes the files exactly those of the commit, plus ignored files
-	// that earlier runs left.
-	Checkout(ctx context.Context, commit task.Commit) (dir string, err error)
+	// Checkout makes the files exactly those of the commit and the user's copied
+	// ones. Of all else, ignored or not, only the paths that spare accepts stay.
+	Checkout(ctx context.Context, commit task.Commit, spare func(path string) bool) (dir string, err error)
 	// Changed lists the paths that differ. The commit from may be empty.
 	Changed(ctx context.Context, from, to task.Commit) ([]string, error)
 }
@@ -34,6 +34,8 @@ type Runner struct {
 	Timeout time.Duration
 	// Record is the task's record folder. Logs and results go under checks/ in it.
 	Record string
+	// Scratch is a folder outside the checkout that lasts as long as the Bench.
+	Scratch string
 }
 
 // Job asks whether a commit is good.
@@ -46,7 +48,8 @@ type Job struct {
 	Task string
 }
 
-// Baseline runs every check on the base commit. Broken set-up is a *SetupError.
+// Baseline runs every check on the base commit. Broken set-up is a *SetupError,
+// and a check that no change could make run is a *MissingProgramError.
 func (r Runner) Baseline(ctx context.Context, suite task.Suite, base task.Commit) (task.CheckReport, error) {
 	if base == "" {
 		return task.CheckReport{}, nil
@@ -57,6 +60,9 @@ func (r Runner) Baseline(ctx context.Context, suite task.Suite, base task.Commit
 	}
 	var rulings []ruling
 	for _, c := range suite.Checks {
+		if program := r.missingProgram(c, seen[c.Name]); program != "" {
+			return task.CheckReport{}, &MissingProgramError{Check: c, Program: program}
+		}
 		rulings = append(rulings, trial{check: c, now: seen[c.Name]}.judge())
 	}
 	return report(base, rulings), nil
@@ -65,7 +71,13 @@ func (r Runner) Baseline(ctx context.Context, suite task.Suite, base task.Commit
 // Verify runs the checks that the change touches and judges them. A red check,
 // a timeout and broken set-up are results; an error means that there is none.
 func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
-	suite := Amend(job.Suite, job.Allowed)
+	suite, replaced := amend(job.Suite, job.Allowed)
+	rep, err := r.verify(ctx, suite, job)
+	rep.Replaced = replaced
+	return rep, err
+}
+
+func (r Runner) verify(ctx context.Context, suite task.Suite, job Job) (task.CheckReport, error) {
 	due, err := r.due(ctx, suite, job)
 	if err != nil {
 		return task.CheckReport{}, err
@@ -93,25 +105,9 @@ func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
 	return report(job.Commit, rulings), nil
 }
 
-// Amend returns the suite as a plan has it. Each of the plan's checks is added,
-// or replaces the one of the same name.
-func Amend(suite task.Suite, allowed task.Exceptions) task.Suite {
-	checks := slices.Clone(suite.Checks)
-	for _, planned := range allowed.Checks {
-		if i := slices.IndexFunc(checks, func(c task.Check) bool { return c.Name == planned.Name }); i >= 0 {
-			checks[i] = planned
-		} else {
-			checks = append(checks, planned)
-		}
-	}
-	return task.Suite{Setup: cmp.Or(allowed.Setup, suite.Setup), Checks: checks}
-}
-
 // has reports whether the repository had this check before any plan.
 func (j Job) has(c task.Check) bool {
-	return slices.ContainsFunc(j.Suite.Checks, func(own task.Check) bool {
-		return own.Name == c.Name && own.Run == c.Run && path.Clean(own.Dir) == path.Clean(c.Dir)
-	})
+	return slices.ContainsFunc(j.Suite.Checks, func(own task.Check) bool { return own.Name == c.Name && sameCommand(own, c) })
 }
 
 // due narrows the suite to the checks whose paths the change touches.

@@ -61,7 +61,9 @@ func TestSetupRunsOnlyWhenItMust(t *testing.T) {
 	step("source changed", files{"a.js": "1"}, 1)
 	step("lockfile changed", files{"yarn.lock": "2"}, 2)
 	step("script changed", files{"install.sh": "cp yarn.lock deps/lock || { mkdir deps; cp yarn.lock deps/lock; }"}, 3)
-	bench.git("clean", "-qfdx")
+	if err := bench.clone.Remove(); err != nil {
+		t.Fatal(err)
+	}
 	step("products lost", nil, 4)
 	suite.Setup += "; : build"
 	step("command changed", nil, 5)
@@ -165,7 +167,7 @@ func TestOnlyJUnitFilesThatTheCheckWroteCount(t *testing.T) {
 		t.Errorf("a tracked file counted: %+v", report)
 	}
 	report := verify(t, r, Job{Suite: suiteOf("mkdir out; cp sample.xml out"), Commit: commit})
-	if report.Green() || report.Findings[0].Problem != "Cart.adds failed:\nno" {
+	if report.Green() || report.Findings[0].Line() != "Cart.adds: the test failed: no" {
 		t.Errorf("got %+v", report)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-const receiptFile = recordFolder + "/setup.json"
+const receiptFile = "setup.json"
 
 var (
 	manifest = regexp.MustCompile(`(^|/)(go\.(mod|sum|work)|package(-lock)?\.json|npm-shrinkwrap\.json|` +
@@ -26,6 +26,9 @@ var (
 	// builds matches a set-up that reads the source too, and so suits one commit only.
 	builds = regexp.MustCompile(`\b(build|compile|generate|codegen|c?make|tsc|protoc|mvn|gradlew?)\b|` +
 		`\binstall( +--?[\w-]{2,}| +-[^e ])* +['"]?\.`)
+	// buildCache matches Cargo's intermediate files, which it uses only through
+	// its own fingerprints. The programs that it links from them do not match.
+	buildCache = regexp.MustCompile(`(^|/)target/([^/]+/)?(debug|release)/(deps|build|incremental|\.fingerprint)(/|$)`)
 )
 
 // SetupError is a set-up command that failed.
@@ -78,36 +81,47 @@ type setupReceipt struct {
 	Products inventory `json:"products"`
 }
 
-// prepare checks the commit out and sets it up. The last set-up serves again
-// if its inputs are the same and its products survived the checkout.
+// prepare checks the commit out and sets it up, with nothing left that a check
+// made. The last set-up serves again if its inputs are the same and its products
+// are untouched. Otherwise they go too.
 func (r Runner) prepare(ctx context.Context, command string, commit task.Commit) (string, error) {
-	root, err := r.Bench.Checkout(ctx, commit)
-	if err != nil {
-		return "", fmt.Errorf("checks: check out %.12s: %w", commit, err)
-	}
-	if command == "" {
-		return root, nil
-	}
-	everything := func(string) bool { return true }
-	before := survey(root, everything)
-	var last setupReceipt
-	if r.load(receiptFile, &last) && before.holds(last.Products) && last.Inputs == setupInputs(root, command, commit, before) {
-		return root, nil
+	receipt := filepath.Join(r.Scratch, receiptFile)
+	if last := (setupReceipt{}); command != "" && load(receipt, &last) && last.Inputs != "" {
+		root, err := r.checkout(ctx, commit, last.Products)
+		if err != nil || last.Inputs == setupInputs(root, command, commit) && last.Products.intact(root) {
+			return root, err
+		}
 	}
 	// A set-up that is cut short must not pass for the one before it.
-	if err := r.save(receiptFile, setupReceipt{}); err != nil {
+	if err := save(receipt, setupReceipt{}); err != nil {
 		return "", err
 	}
+	root, err := r.checkout(ctx, commit, nil)
+	if err != nil || command == "" {
+		return root, err
+	}
+	before := census(root)
 	if err := r.setUp(ctx, root, command, recordName(commit, "setup", command)+".log"); err != nil {
 		return "", err
 	}
-	after := survey(root, everything)
-	return root, r.save(receiptFile, setupReceipt{setupInputs(root, command, commit, after), after.since(before)})
+	return root, save(receipt, setupReceipt{setupInputs(root, command, commit), census(root).since(before)})
+}
+
+func (r Runner) checkout(ctx context.Context, commit task.Commit, products inventory) (string, error) {
+	root, err := r.Bench.Checkout(ctx, commit, func(name string) bool { return products[name] != "" || isBuildCache(name) })
+	if err != nil {
+		return "", fmt.Errorf("checks: check out %.12s: %w", commit, err)
+	}
+	return root, nil
+}
+
+func isBuildCache(name string) bool {
+	return strings.Contains(name, "target/") && buildCache.MatchString(name)
 }
 
 // setupInputs digests what set-up depends on: its command, the manifests and
 // lockfiles, and any file that the command names.
-func setupInputs(root, command string, commit task.Commit, files inventory) string {
+func setupInputs(root, command string, commit task.Commit) string {
 	if !builds.MatchString(command) {
 		commit = ""
 	}
@@ -116,11 +130,10 @@ func setupInputs(root, command string, commit task.Commit, files inventory) stri
 		named[path.Clean(strings.Trim(word, `'"();`))] = true
 	}
 	digest := fmt.Appendf(nil, "%q %q %q", root, command, commit)
+	files := survey(root, func(name string) bool { return manifest.MatchString(name) || named[name] })
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if manifest.MatchString(name) || named[name] {
-			data, err := os.ReadFile(filepath.Join(root, name))
-			digest = fmt.Appendf(digest, " %q %x %v", name, sha256.Sum256(data), err)
-		}
+		data, err := os.ReadFile(filepath.Join(root, name))
+		digest = fmt.Appendf(digest, " %q %x %v", name, sha256.Sum256(data), err)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(digest))
 }

@@ -26,22 +26,24 @@ func recordName(commit task.Commit, label string, inputs ...string) string {
 	return path.Join(recordFolder, strings.TrimPrefix(name, "-"))
 }
 
-func (r Runner) create(name string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Join(r.Record, recordFolder), 0o700); err != nil {
+func (r Runner) path(name string) string { return filepath.Join(r.Record, name) }
+
+func create(name string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return nil, fmt.Errorf("create the record of checks: %w", err)
 	}
-	return os.OpenFile(filepath.Join(r.Record, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 }
 
-// load reports whether the record holds the file, whole. One that a crash cut
-// short is not valid JSON, and merely costs another run.
-func (r Runner) load(name string, into any) bool {
-	data, err := os.ReadFile(filepath.Join(r.Record, name))
+// load reports whether the file is there, whole. One that a crash cut short is
+// not valid JSON, and merely costs another run.
+func load(name string, into any) bool {
+	data, err := os.ReadFile(name)
 	return err == nil && json.Unmarshal(data, into) == nil
 }
 
-func (r Runner) save(name string, value any) error {
-	file, err := r.create(name)
+func save(name string, value any) error {
+	file, err := create(name)
 	if err != nil {
 		return err
 	}

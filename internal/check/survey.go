@@ -5,57 +5,72 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // maxSurvey bounds the walk over a checkout.
 const maxSurvey = 1_000_000
 
-// installed are the folders that package managers fill. A survey notes that
-// they exist and does not look inside.
+// installed are the folders that package managers fill.
 var installed = []string{"node_modules", ".venv", "venv", ".tox"}
 
 // inventory maps paths in a checkout to marks that change when a file does.
 type inventory map[string]string
 
-const folderMark = "folder"
-
-// survey lists the wanted files below root. What cannot be read is left out.
+// survey lists the wanted files below root, outside the installed folders.
 func survey(root string, wanted func(name string) bool) inventory {
+	return walk(root, installed, func(name string, entry fs.DirEntry) bool { return entry.Type().IsRegular() && wanted(name) })
+}
+
+// census lists every file, link and folder below root, but for build caches.
+func census(root string) inventory {
+	return walk(root, nil, func(name string, _ fs.DirEntry) bool { return !isBuildCache(name) })
+}
+
+// walk leaves out what it cannot read, .git, and the folders named in skipped.
+func walk(root string, skipped []string, wanted func(name string, entry fs.DirEntry) bool) inventory {
 	found, visited := inventory{}, 0
-	_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		name, below := strings.CutPrefix(file, root+"/")
 		switch visited++; {
 		case visited > maxSurvey:
 			return fs.SkipAll
-		case err != nil || entry.IsDir() && entry.Name() == ".git":
+		case err != nil || below && entry.IsDir() && (entry.Name() == ".git" || slices.Contains(skipped, entry.Name())):
 			return fs.SkipDir
-		case entry.IsDir() && slices.Contains(installed, entry.Name()):
-			if wanted(name) {
-				found[name] = folderMark
-			}
-			return fs.SkipDir
-		case entry.Type().IsRegular() && wanted(name):
-			if info, err := entry.Info(); err == nil {
-				found[name] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
-			}
+		case below && wanted(name, entry):
+			found[name] = mark(file)
 		}
 		return nil
 	})
 	return found
 }
 
-// since returns the files that were written after the earlier survey, and the
-// installed folders, whose insides may have been.
+// mark is empty for a path that is gone. A folder's ignores what is in it.
+func mark(file string) string {
+	info, err := os.Lstat(file)
+	switch {
+	case err != nil:
+		return ""
+	case info.IsDir():
+		return "folder"
+	default:
+		return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), uint32(info.Mode()))
+	}
+}
+
+// since returns what was written after the earlier inventory.
 func (v inventory) since(earlier inventory) inventory {
 	written := maps.Clone(v)
-	maps.DeleteFunc(written, func(name, mark string) bool { return mark != folderMark && earlier[name] == mark })
+	maps.DeleteFunc(written, func(name, mark string) bool { return earlier[name] == mark })
 	return written
 }
 
-// holds reports whether all of part is there, unchanged.
-func (v inventory) holds(part inventory) bool {
-	for name, mark := range part {
-		if v[name] != mark {
+// intact reports whether all of the inventory is below root, unchanged.
+func (v inventory) intact(root string) bool {
+	for name, was := range v {
+		if mark(filepath.Join(root, name)) != was {
 			return false
 		}
 	}

@@ -30,6 +30,20 @@ type CheckReport struct {
 	// Failures counts the failing tests and checks that nothing excuses,
 	// however many of them Findings has room for.
 	Failures int `json:"failures,omitempty"`
+	// Replaced lists what a plan put in the place of the suite's own commands.
+	Replaced []Replacement `json:"replaced,omitempty"`
+}
+
+// Replacement is a check, or the set-up, that did not run as the user had it.
+type Replacement struct {
+	Name string `json:"name"`
+	Was  string `json:"was"`
+	Now  string `json:"now"`
+}
+
+// Line says what was replaced by what.
+func (r Replacement) Line() string {
+	return fmt.Sprintf("the plan replaced %s (%s) with %s", r.Name, r.Was, r.Now)
 }
 
 // CheckResult is one check's part of a report.
@@ -67,12 +81,23 @@ func (r CheckReport) Green() bool {
 
 // Line sums up the report, as in "test passed (12 tests), lint failed".
 func (r CheckReport) Line() string {
+	parts := []string{r.outcomes()}
+	for _, replacement := range r.Replaced {
+		parts = append(parts, replacement.Line())
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (r CheckReport) outcomes() string {
 	if len(r.Results) == 0 {
 		return "no checks ran"
 	}
-	lines := make([]string, len(r.Results))
+	lines, covered := make([]string, len(r.Results)), false
 	for i, result := range r.Results {
-		lines[i] = result.Line()
+		lines[i], covered = result.Line(), covered || result.Outcome != CheckSkipped
+	}
+	if !covered {
+		return "no check covers this change: " + strings.Join(lines, ", ")
 	}
 	return strings.Join(lines, ", ")
 }

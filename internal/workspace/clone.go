@@ -25,6 +25,8 @@ type Clone struct {
 	// dir holds all the rest.
 	dir, worktree, gitDir string
 	copied                []string
+	// spare is set during a Strip. It alone then says which untracked paths stay.
+	spare func(path string) bool
 }
 
 // Clone returns a handle on the clone in dir, which Reset makes. The files

@@ -43,10 +43,18 @@ func (c *Clone) Reset(ctx context.Context, commit task.Commit) error {
 	if err := c.resetSubmodules(ctx, tracked); err != nil {
 		return err
 	}
-	if err := c.placeCopies(copies, tracked); err != nil {
+	if err := errors.Join(c.placeCopies(copies, tracked), c.restoreOriginals()); err != nil {
 		return err
 	}
 	return c.writeAgentGit(ctx, commit)
+}
+
+// Strip is a Reset that leaves no untracked file or folder, ignored or not, but
+// the copied files and those that spare accepts.
+func (c *Clone) Strip(ctx context.Context, commit task.Commit, spare func(path string) bool) error {
+	strict := *c
+	strict.spare = spare
+	return strict.Reset(ctx, commit)
 }
 
 // Scrub is a Reset that spares nothing, so set-up has to run again.
@@ -102,12 +110,12 @@ func (c *Clone) removeEmptyDirs(ctx context.Context, tracked []entry) error {
 	if err != nil {
 		return err
 	}
-	kept, err := c.readSet(keptList)
+	kept, err := c.kept()
 	if err != nil {
 		return err
 	}
 	for _, dir := range slices.Backward(dirs) {
-		if !kept[dir] {
+		if !kept(dir) {
 			_ = os.Remove(filepath.Join(c.worktree, dir)) // This spares one with files.
 		}
 	}

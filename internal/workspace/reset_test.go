@@ -117,3 +117,29 @@ func TestRemoveDeletesReadOnlyFoldersAndKeepsCheckpoints(t *testing.T) {
 	f.user(`[ ! -e ~/"stäte dir/t1" ]; git gc -q --prune=now; git fsck`)
 	f.equal(f.changed(commit), "mod/x/f")
 }
+
+func TestStripLeavesOnlyCopiesAndWhatIsSpared(t *testing.T) {
+	f := newFixture(t, standard+`(git init -q ~/lib; cd ~/lib; echo '*.o' >.gitignore; save)
+		g submodule -q add ~/lib lib; save; touch .env`, ".env")
+	f.reset(f.base)
+	f.agent(`mkdir -p build/empty node_modules/empty; touch a.log build/out node_modules/a node_modules/b lib/a.o lib/b.o
+		git init -q build/repo; chmod a-w build`)
+	f.ok(f.clone.Strip(t.Context(), f.base, func(path string) bool { return path == "node_modules/a" || path == "lib/a.o" }))
+	f.equal(f.agent(`ls -A . node_modules | xargs; ls lib`), ".: .env .git .gitignore .gitmodules b.txt lib node_modules src node_modules: a\na.o")
+}
+
+func TestEditsToKeptSourceAreWork(t *testing.T) {
+	f := newFixture(t, standard+`echo secret >.env`, ".env")
+	f.reset(f.base)
+	f.agent(`mkdir venv; for f in deps.lock other.lock src/gen.txt venv/state; do echo made >$f; done; printf '\0' >app`)
+	f.ok(f.clone.Keep(t.Context()))
+
+	commit := f.work(`for f in deps.lock src/gen.txt venv/state app .env; do echo edited >>$f; done; touch other.lock`)
+	f.equal(f.changed(commit), "deps.lock src/gen.txt")
+	f.reset(commit)
+	f.equal(f.agent(`cat deps.lock`), "made\nedited")
+
+	f.agent(`echo by a judge >other.lock`)
+	f.equal(f.changed(f.work(`true`)), "")
+	f.equal(f.agent(`cat deps.lock other.lock src/gen.txt`), "made\nmade\nmade")
+}

@@ -23,11 +23,15 @@ func (c *Clone) submodule(ctx context.Context, e entry) *Clone {
 		return nil
 	}
 	dir := c.own(fmt.Sprintf("submodules/%x", sha256.Sum256([]byte(e.path))))
-	return &Clone{repo: repo, dir: dir, gitDir: dir, worktree: filepath.Join(c.worktree, e.path)}
+	sub := &Clone{repo: repo, dir: dir, gitDir: dir, worktree: filepath.Join(c.worktree, e.path)}
+	if c.spare != nil {
+		sub.spare = func(path string) bool { return c.spare(e.path + "/" + path) }
+	}
+	return sub
 }
 
 func (c *Clone) resetSubmodules(ctx context.Context, tracked []entry) error {
-	kept, err := c.readSet(keptList)
+	kept, err := c.kept()
 	if err != nil {
 		return err
 	}
@@ -41,7 +45,7 @@ func (c *Clone) resetSubmodules(ctx context.Context, tracked []entry) error {
 			return ctx.Err()
 		case sub != nil:
 			err = sub.Reset(ctx, task.Commit(e.object))
-		case kept[e.path] && isDir(dir):
+		case kept(e.path) && isDir(dir):
 			// Its link would lead into the .git that Reset replaces.
 			err = removeAll(filepath.Join(dir, ".git"))
 		default:

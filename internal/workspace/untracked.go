@@ -21,14 +21,16 @@ var caches = []string{
 // The files in Belay's git directory that list paths of the worktree. They are
 // looked up as sets: as ignore patterns, many would make git quadratic.
 const (
-	keptList   = "kept"   // Set-up made these.
-	copiedList = "copied" // These came from the user's checkout.
+	keptList      = "kept"     // Set-up made these.
+	copiedList    = "copied"   // These came from the user's checkout.
+	originalsList = "editable" // Of the kept files, these have a copy in originalsDir.
 )
 
 type pathSet map[string]bool
 
 // Keep takes the untracked files now present as set-up's own: they survive
-// Reset and never enter a checkpoint. Call it between a Reset and any agent.
+// Reset, and enter no checkpoint unless an agent edits a text file among them
+// that lies beside tracked ones. Call it between a Reset and any agent.
 func (c *Clone) Keep(ctx context.Context) error {
 	if err := c.resume(); err != nil {
 		return err
@@ -43,27 +45,47 @@ func (c *Clone) Keep(ctx context.Context) error {
 	if err := errors.Join(errFiles, errDirs, errSubmodules); err != nil {
 		return err
 	}
+	if err := c.saveOriginals(files, tracked); err != nil {
+		return err
+	}
 	if err := c.writeList(keptList, slices.Concat(files, dirs, submodules)); err != nil {
 		return err
 	}
 	return c.writeAgentExcludes()
 }
 
+// kept returns a test for the untracked paths that stay.
+func (c *Clone) kept() (func(path string) bool, error) {
+	if c.spare != nil {
+		return func(path string) bool { return c.spare(strings.TrimSuffix(path, "/")) }, nil
+	}
+	kept, errKept := c.readSet(keptList)
+	originals, errOriginals := c.readSet(originalsList)
+	return func(path string) bool {
+		return kept[path] && (!originals[path] || c.isOriginal(path))
+	}, errors.Join(errKept, errOriginals)
+}
+
 // strays lists the untracked paths that are an agent's work.
 func (c *Clone) strays(ctx context.Context, tracked []entry) ([]string, error) {
 	paths, errPaths := c.untracked(ctx, tracked)
-	spared, errSpared := c.readSet(keptList, copiedList)
-	return slices.DeleteFunc(paths, func(p string) bool { return spared[p] }), errors.Join(errPaths, errSpared)
+	copied, errCopied := c.readSet(copiedList)
+	kept, errKept := c.kept()
+	return slices.DeleteFunc(paths, func(p string) bool { return copied[p] || kept(p) }), errors.Join(errPaths, errCopied, errKept)
 }
 
 // untracked lists the files that are neither tracked, ignored nor in a cache.
-// A nested repository appears as its folder, with a final slash.
+// To a Strip, nothing is ignored or a cache. A nested repository appears as its
+// folder, with a final slash.
 func (c *Clone) untracked(ctx context.Context, tracked []entry, options ...string) ([]string, error) {
 	if err := writeFiles(c.gitDir, map[string]string{"caches": cachePatterns(tracked)}); err != nil {
 		return nil, err
 	}
-	// In this order, the user's own patterns overrule those for caches.
-	args := []string{"ls-files", "-z", "--others", "--exclude-from=" + c.own("caches"), "--exclude-standard"}
+	args := []string{"ls-files", "-z", "--others"}
+	if c.spare == nil {
+		// In this order, the user's own patterns overrule those for caches.
+		args = append(args, "--exclude-from="+c.own("caches"), "--exclude-standard")
+	}
 	return c.git().records(ctx, append(args, options...)...)
 }
 
@@ -78,7 +100,7 @@ func (c *Clone) untrackedDirs(ctx context.Context, tracked []entry) (dirs []stri
 			switch {
 			case err != nil || !d.IsDir():
 				return nil
-			case d.Name() == ".git" || isCache(d.Name()):
+			case d.Name() == ".git" || c.spare == nil && isCache(d.Name()):
 				return fs.SkipDir
 			}
 			dirs = append(dirs, strings.TrimPrefix(name, c.worktree+"/"))

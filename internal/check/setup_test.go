@@ -1,0 +1,77 @@
+package check
+
+import (
+	"testing"
+)
+
+func TestWhatAnEarlierCheckMadeIsGone(t *testing.T) {
+	for name, c := range map[string]struct{ setup, made string }{
+		"ignored file":          {"", "gen.out"},
+		"ignored folder":        {"", "dist/app"},
+		"cache":                 {"", "__pycache__/app"},
+		"linked program":        {"", "target/debug/app"},
+		"among what set-up did": {"mkdir -p node_modules/a; touch node_modules/a/b", "node_modules/.cache/app"},
+		"over what set-up did":  {"echo >gen.out", "gen.out"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, bench := newRunner(t)
+			suite := suiteOf("sh gen.sh; grep -q made " + c.made)
+			suite.Setup = c.setup
+			generates := files{".gitignore": "dist\n*.out\ntarget\n", "gen.sh": "mkdir -p $(dirname " + c.made + "); echo made >" + c.made}
+			if report := verify(t, r, Job{Suite: suite, Commit: bench.commit(generates)}); !report.Green() {
+				t.Fatalf("with the generator: %+v", report)
+			}
+			if verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"gen.sh": ""})}).Green() {
+				t.Error("green on an earlier commit's output")
+			}
+		})
+	}
+}
+
+func TestWhatAnEarlierSetupMadeIsGone(t *testing.T) {
+	r, bench := newRunner(t)
+	suite := suiteOf("test -f node_modules/left-pad")
+	suite.Setup = "mkdir -p node_modules; touch node_modules/$(cat yarn.lock)"
+	for _, dependency := range []string{"left-pad", "other"} {
+		report := verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"yarn.lock": dependency})})
+		if report.Green() != (dependency == "left-pad") {
+			t.Errorf("depending on %s: %s", dependency, report.Line())
+		}
+	}
+}
+
+func TestSetupIsReusedWithoutAGitignore(t *testing.T) {
+	r, bench := newRunner(t)
+	count, runs := counting(t)
+	suite := suiteOf("test -f node_modules/.bin/a && test -d .venv/empty && test -d deps/lib/.git && test -f gen && mkdir node_modules/.cache")
+	suite.Setup = count + "; mkdir -p node_modules/.bin .venv/empty; touch node_modules/a gen; ln -s ../a node_modules/.bin/a; git init -q deps/lib"
+	for _, source := range []string{"1", "2", "3"} {
+		if report := verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"a.js": source})}); !report.Green() || runs() != 1 {
+			t.Fatalf("commit %s, after %d set-ups: %+v", source, runs(), report)
+		}
+	}
+}
+
+func TestCargosIntermediateFilesStay(t *testing.T) {
+	r, bench := newRunner(t)
+	count, builds := counting(t)
+	suite := suiteOf("test -f target/debug/deps/a.rlib || { " + count + "; mkdir -p target/debug/deps; touch target/debug/deps/a.rlib; }")
+	for _, source := range []string{"1", "2"} {
+		verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"a.rs": source})})
+	}
+	if builds() != 1 {
+		t.Errorf("the dependency was built %d times", builds())
+	}
+}
+
+func TestAnAddedCheckFindsWhatEarlierOnesBuild(t *testing.T) {
+	r, bench := newRunner(t)
+	job := Job{Suite: suiteOf("touch built"), Commit: bench.commit(nil)}
+	verify(t, r, job)
+	job.Allowed.Checks = suiteOf("test -f built").Checks
+	job.Allowed.Checks[0].Name = "smoke"
+	if report := verify(t, r, job); !report.Green() {
+		t.Errorf("got %+v", report)
+	}
+}
