@@ -1,5 +1,5 @@
-// Package demo sets the stage for belay demo: a scratch repository with a real
-// bug and a real test, a home of its own, and a scripted model on loopback.
+// Package demo sets the stage for belay demo: a scratch repository with real
+// scripts and tests, a home of its own, and a scripted model on loopback.
 package demo
 
 import (
@@ -19,8 +19,8 @@ import (
 
 // The task that the demo runs.
 const (
-	ID   = "cents"
-	Task = "price.sh prints 1005 cents as $10.5; it should print $10.05"
+	ID   = "commas"
+	Task = "Receipts print $1234.56; group the thousands, as in $1,234.56"
 )
 
 //go:embed shop
@@ -90,7 +90,7 @@ func (s *Stage) makeRepo(ctx context.Context) error {
 	exit, err := proc.Run(ctx, proc.Cmd{
 		Argv: proc.Shell(`git init -q && git symbolic-ref HEAD refs/heads/main &&
 			git config user.name "Belay demo" && git config user.email demo@belay.invalid &&
-			git add . && git commit -qm "Format prices"`),
+			git add . && git commit -qm "Print receipts and payouts"`),
 		Dir: s.Repo, Env: s.Env, Stdout: output, Stderr: output, Timeout: time.Minute,
 	})
 	if err == nil && !exit.OK() {

@@ -1,3 +1,0 @@
-# Prints an amount of cents as dollars.
-cents=$1
-printf '$%d.%d\n' $((cents / 100)) $((cents % 100))
