@@ -20,8 +20,7 @@ func decided(by task.Role, action task.Action, reason, instructions string, pitf
 func directed(b task.Brief, say func(string) string) task.Brief {
 	b.Directions = []task.Intervention{
 		decided(task.Coordinator, task.Recreate, say("slug.go is generated."), say("Change slug.tmpl."), say("Editing slug.go.")),
-		decided(task.Person, task.Recreate, "", say("Leave old slugs as they are.")),
-		decided(task.Coordinator, task.Research, say("Nobody knows the callers."), say("Who calls Slug?")),
+		decided(task.Person, task.Recreate, say("The user asked for a fresh start."), say("Leave old slugs as they are."), say("Rewriting stored slugs.")),
 		decided(task.Coordinator, task.Replan, say("Tabs survive."), say("Split on all white space.")),
 		decided(task.ProjectManager, task.Instruct, say("The plan was not followed."), say("Use strings.Fields.")),
 		decided(task.Person, task.Reject, "", say("Keep underscores.")),
@@ -39,7 +38,7 @@ func directedScenes(first map[string]scene, say func(string) string) map[string]
 	planner, worker, reviewer := first["planner"], first["worker-stuck"], first["reviewer"]
 	planner.brief, worker.brief, reviewer.brief = directed(planner.brief, say), directed(worker.brief, say), directed(reviewer.brief, say)
 	planner.brief.Draft = worker.brief.Plan
-	worker.brief.ChangeApproach = false
+	worker.brief.ChangeApproach, worker.context = false, reviewer.context
 	worker.brief.Attempts = []task.Attempt{{Round: 1, Summary: say("Runs collapse now."), RejectedBy: task.ByPerson, Findings: []task.Finding{{Problem: say("Keep underscores.")}}}}
 
 	researcher, validator := first["researcher"], first["research_validator"]

@@ -37,9 +37,9 @@ func (v view) Located(report task.CheckReport) task.CheckReport {
 // Offers reports whether a manager may choose the action.
 func (v view) Offers(action task.Action) bool { return slices.Contains(v.Offer, action) }
 
-// Lessons returns the decisions by which managers gave up earlier generations.
+// Lessons returns the decisions by which earlier generations were given up.
 func (v view) Lessons() []task.Intervention {
-	return v.directions(func(d task.Intervention) bool { return d.By != task.Person && d.Action == task.Recreate })
+	return v.directions(func(d task.Intervention) bool { return d.Action == task.Recreate })
 }
 
 // Orders returns what managers have told this generation.
@@ -49,12 +49,12 @@ func (v view) Orders() []task.Intervention {
 
 // Amendments returns the user's decisions that came with a message.
 func (v view) Amendments() []task.Intervention {
-	return v.directions(func(d task.Intervention) bool { return d.By == task.Person && d.Instructions+d.Reason != "" })
+	return v.directions(func(d task.Intervention) bool { return d.By == task.Person && d.Instructions != "" })
 }
 
-// Replanned reports whether a manager had this generation's plan made again.
+// Replanned reports whether a manager has had the plan made again.
 func (v view) Replanned() bool {
-	return slices.ContainsFunc(v.Directions, func(d task.Intervention) bool { return d.Action == task.Replan })
+	return v.Rescoped != nil || slices.ContainsFunc(v.Directions, func(d task.Intervention) bool { return d.Action == task.Replan })
 }
 
 // SentBackByUser reports whether the last attempt was rejected at a gate.
