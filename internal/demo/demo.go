@@ -51,7 +51,7 @@ func Set(ctx context.Context, env proc.Env) (*Stage, error) {
 		return nil, fmt.Errorf("make a folder for the demo: %w", err)
 	}
 	s := &Stage{Repo: filepath.Join(dir, "shop"), Home: filepath.Join(dir, "home")}
-	s.Env = proc.Env(slices.DeleteFunc(slices.Clone(env), personal)).With(
+	s.Env = slices.DeleteFunc(slices.Clone(env), personal).With(
 		"BELAY_HOME="+s.Home, "HOME="+dir, "GIT_CONFIG_NOSYSTEM=1")
 	if err := s.makeRepo(ctx); err != nil {
 		return nil, fmt.Errorf("make the demo's repository: %w", err)
