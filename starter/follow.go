@@ -13,8 +13,6 @@ const (
 	slowPoll  = time.Second
 	// maxLosses is how often in a row the connection may be lost and made again.
 	maxLosses = 5
-	// settleTimeout is how long an ended task's notification is waited for.
-	settleTimeout = 2 * time.Minute
 )
 
 // Follow calls see with the task's status until the task has ended or waits
@@ -34,7 +32,8 @@ func (c *Client) AwaitAnswer(ctx context.Context, id ID, question int) (Status, 
 
 func asks(s Status, question int) bool { return s.Question != nil && s.Question.Number == question }
 
-// until shows reached each status of a task, until it is content or the task has ended.
+// until passes each status of a task to reached, until that is content or the
+// task has ended and settled.
 func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (status Status, err error) {
 	f := follower{Client: c, id: id}
 	defer f.unwatch()
@@ -57,9 +56,9 @@ func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (s
 			pause = quickPoll
 		}
 		c.recall(&latest, status.Seq())
-		if status = latest; reached(status) || status.State.Ended() {
+		if status = latest; reached(status) || status.State.Ended() && !status.Settling {
 			c.recall(&status, 0)
-			return f.settle(ctx, status), nil
+			return status, nil
 		}
 		f.wait(ctx, pause)
 	}
@@ -101,15 +100,4 @@ func (f *follower) wait(ctx context.Context, pause time.Duration) {
 	case <-f.watch(ctx):
 		f.unwatch()
 	}
-}
-
-// settle waits for an ended task's workflow to close, which it does once the
-// record is written and the notification sent. A task that had ended before
-// anything was asked of Temporal is not worth starting a service for.
-func (f *follower) settle(ctx context.Context, status Status) Status {
-	if status.State.Ended() && f.conn != nil {
-		f.wait(ctx, settleTimeout)
-		status.Settling = false
-	}
-	return status
 }

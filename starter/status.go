@@ -85,7 +85,6 @@ func (c *Client) glance(ctx context.Context, id ID) (Status, error) {
 	}
 	rec := c.store.Task(id)
 	status, err := rec.Status()
-	status.Settling = false // as it was when the record was written
 	if err != nil || !status.State.Ended() {
 		if status, err = c.query(ctx, id); err != nil {
 			return status, err

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -58,29 +59,36 @@ func (c *Client) Tell(ctx context.Context, id ID, message string) (Status, error
 // Pause returns once the task's agent or check has stopped. A task that waits
 // for a person goes on waiting, and pauses when it has its answer.
 func (c *Client) Pause(ctx context.Context, id ID) (Status, error) {
-	return c.control(ctx, id, task.Pause, task.Running, "it is already paused")
+	atRest := func(s Status) bool { return s.State == task.Paused || s.State == task.Waiting }
+	status, err := c.control(ctx, id, task.Pause, atRest, errors.New("the task is already paused"))
+	if err == nil && status.State.Ended() {
+		return status, unchanged(id, unended(status))
+	}
+	return status, err
 }
 
 // Resume lets a paused task go on.
 func (c *Client) Resume(ctx context.Context, id ID) (Status, error) {
-	return c.control(ctx, id, task.Resume, task.Paused, "it is not paused")
+	unpaused := func(s Status) bool { return s.State != task.Paused }
+	return c.control(ctx, id, task.Resume, unpaused, errors.New("the task is not paused"))
 }
 
-// control moves a task out of a state.
-func (c *Client) control(ctx context.Context, id ID, action task.ControlAction, from task.State, otherwise string) (Status, error) {
-	due := func(s Status) bool { return s.State == from || from == task.Running && s.State == task.Queued }
-	status, err := c.consult(ctx, id, func(s Status) error {
-		if !s.State.Ended() && s.State != task.Waiting && !due(s) {
-			return errors.New(otherwise)
+// control brings a task into a state that reached accepts. Whether a waiting
+// task is paused shows only in that it ignores the signal.
+func (c *Client) control(ctx context.Context, id ID, action task.ControlAction, reached func(Status) bool, repeated error) (Status, error) {
+	before, err := c.consult(ctx, id, func(s Status) error {
+		if !s.State.Ended() && s.State != task.Waiting && reached(s) {
+			return repeated
 		}
 		return unended(s)
 	})
 	if err != nil {
-		return status, err
+		return before, err
 	}
-	status, err = c.send(ctx, id, workflows.ControlSignal, task.Control{Action: action}, func(s Status) bool { return !due(s) })
-	if err == nil && action == task.Pause && status.State.Ended() {
-		return status, unchanged(id, unended(status))
+	status, err := c.send(ctx, id, workflows.ControlSignal, task.Control{Action: action}, reached)
+	ignored := func(e task.Event) bool { return e.Seq > before.Seq() && e.Kind == task.EventIgnored }
+	if err == nil && before.State == task.Waiting && slices.ContainsFunc(status.Timeline, ignored) {
+		return status, unchanged(id, repeated)
 	}
 	return status, err
 }

@@ -64,8 +64,7 @@ func (l *Live) erase() {
 }
 
 func (p *Printer) event(e task.Event, started time.Time) {
-	mark, style := look(e.Kind)
-	line := p.stamp(e.At.Sub(started)) + p.paint(style, mark+" "+e.Heading())
+	line := p.stamp(e.At.Sub(started)) + p.paint(tone(e.Kind), e.Kind.Mark()+" "+e.Heading())
 	if e.Text != "" {
 		line += p.paint(plain, ": "+e.Text)
 	}
@@ -75,28 +74,18 @@ func (p *Printer) event(e task.Event, started time.Time) {
 	}
 }
 
-func look(kind task.EventKind) (mark string, style lipgloss.Style) {
+func tone(kind task.EventKind) lipgloss.Style {
 	switch kind {
 	case task.EventPassed, task.EventApproved, task.EventDone:
-		return "✓", good
+		return good
 	case task.EventRejected, task.EventBlocked, task.EventFailed:
-		return "✗", bad
-	case task.EventStarted, task.EventSubmitted, task.EventBaseline, task.EventSupported:
-		return "·", plain
-	case task.EventEscalated:
-		return "↑", wary
+		return bad
+	case task.EventStarted, task.EventSubmitted, task.EventBaseline, task.EventSupported, task.EventResumed:
+		return plain
 	case task.EventDecided, task.EventGuided:
-		return "→", strong
-	case task.EventRecreated:
-		return "↻", wary
-	case task.EventAsked:
-		return "?", wary
-	case task.EventPaused:
-		return "‖", wary
-	case task.EventResumed:
-		return "▸", plain
+		return strong
 	default:
-		return "!", wary
+		return wary
 	}
 }
 
