@@ -63,9 +63,9 @@ func (l *Loop) Exhausted(limits Limits) string {
 	case len(l.Attempts) < limits.MaxRounds:
 		return ""
 	case approaches < limits.MinApproaches:
-		return fmt.Sprintf("it used all %s and could not find another approach", Count(limits.MaxRounds, "round"))
+		return fmt.Sprintf("it used its %s and could not find another approach", Count(limits.MaxRounds, "round"))
 	default:
-		return "it used all " + Count(limits.MaxRounds, "round")
+		return "it used its " + Count(limits.MaxRounds, "round")
 	}
 }
 

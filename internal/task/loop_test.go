@@ -33,11 +33,11 @@ func TestExhausted(t *testing.T) {
 		"five identical submissions":       {[]Attempt{same, same, same, same, same}, "the same thing 5 times and could not find another approach"},
 		"all rounds, one approach": {
 			[]Attempt{try("a", "1", 1), try("a", "2", 1), try("a", "3", 1), try("a", "4", 1), try("a", "5", 1), try("a", "6", 1)},
-			"all 6 rounds and could not find another approach",
+			"its 6 rounds and could not find another approach",
 		},
 		"all rounds, despite progress": {
 			[]Attempt{try("a", "1", 6), try("b", "2", 5), try("c", "3", 4), try("d", "4", 3), try("e", "5", 2), try("f", "6", 1)},
-			"it used all 6 rounds",
+			"it used its 6 rounds",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
