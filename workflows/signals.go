@@ -29,7 +29,9 @@ func handle[T any](ctx workflow.Context, t *taskRun, name string, apply func(wor
 	signals := workflow.GetSignalChannel(ctx, name)
 	t.signals = append(t.signals, signals)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		for {
+		// A blocked Receive would take a signal out of drain's sight before this
+		// coroutine has had its turn.
+		for workflow.Await(ctx, func() bool { return signals.Len() > 0 }) == nil {
 			var raw converter.RawValue
 			signals.Receive(ctx, &raw)
 			var payload T
