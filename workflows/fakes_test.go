@@ -1,0 +1,131 @@
+package workflows_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/belay/belay/activities"
+	"github.com/belay/belay/internal/task"
+)
+
+// fakes has every activity, by name. A new one needs a line here.
+var fakes = map[string]fake{
+	"Prepare":  succeed,
+	"Deliver":  succeed,
+	"Land":     succeed,
+	"Baseline": runChecks,
+	"Check":    runChecks,
+	"Produce":  metered(produce),
+	"Judge":    metered(judge),
+	"Manage":   metered(manage),
+	"Record":   saveRecord,
+	"Notify":   notify,
+	"Close":    func(w *world, _ *call, _ move) (any, error) { return activities.CloseResult{Spent: w.ledger}, nil },
+}
+
+type fake func(*world, *call, move) (any, error)
+
+func succeed(*world, *call, move) (any, error) { return nil, nil }
+
+func halt(why activities.Halt, details ...any) error {
+	return temporal.NewNonRetryableApplicationError("halted: "+string(why), string(why), nil, details...)
+}
+
+func runChecks(_ *world, c *call, m move) (any, error) {
+	report := task.CheckReport{Commit: c.Commit, Results: []task.CheckResult{{Name: "test", Outcome: task.CheckPassed}}}
+	if m.problem != "" {
+		report.Results[0].Outcome, report.Failures, report.Findings = task.CheckFailed, 1, m.findings()
+	}
+	c.passed = report.Green()
+	return report, nil
+}
+
+// outcome decodes as the result of any activity that runs an agent.
+type outcome struct {
+	Submission task.Submission `json:"submission"`
+	Snapshot   task.Snapshot   `json:"snapshot"`
+	Verdict    task.Verdict    `json:"verdict"`
+	Decision   task.Decision   `json:"decision"`
+	activities.Metered
+}
+
+// runName is that by which a run is continued.
+type runName struct {
+	number int
+	role   task.Role
+}
+
+func (c *call) name() runName { return runName{c.Number, c.Brief.Role} }
+
+func (w *world) overBudget(c *call) bool { return c.Number > 0 && c.Budget.Less(w.ledger).Empty() }
+
+// metered keeps the contract of an agent's run: one that has finished is free,
+// and any other is held to the budget. A run costs a cent unless its move says more.
+func metered(play func(*world, *call, move) outcome) fake {
+	return func(w *world, c *call, m move) (any, error) {
+		if !c.replayed {
+			if w.overBudget(c) {
+				return nil, halt(activities.OverBudget, w.ledger)
+			}
+			c.charged = true
+			if w.ledger = w.ledger.Plus(task.Spend{USD: cmp.Or(m.cost, 0.01), Tokens: 100}); m.halt != "" {
+				return nil, halt(m.halt, w.ledger)
+			}
+			w.results[c.name()] = play(w, c, m)
+		}
+		result := w.results[c.name()]
+		result.Spent, c.passed = w.ledger, result.Verdict.Verdict == task.Approved
+		return result, nil
+	}
+}
+
+func produce(_ *world, c *call, m move) outcome {
+	work := fmt.Sprintf("%s-g%d-r%d", c.actor, c.Scope.Generation, c.Brief.Round)
+	s := m.submission
+	s.Status, s.Summary, s.Approach, s.Body = cmp.Or(s.Status, task.Submitted), "made "+work, cmp.Or(s.Approach, work), work
+	var snapshot task.Snapshot
+	if c.actor.Writes() {
+		snapshot = task.Snapshot{Commit: task.Commit(work), Tree: work, Stat: task.DiffStat{Files: 1}}
+	}
+	if m.unchanged {
+		snapshot.Tree, snapshot.Stat = "unchanged", task.DiffStat{}
+	}
+	return outcome{Submission: s, Snapshot: snapshot}
+}
+
+func judge(_ *world, c *call, m move) outcome {
+	v := task.Verdict{Verdict: task.Approved, Summary: "judged", Findings: m.findings()}
+	if m.problem != "" {
+		v.Verdict = task.Rejected
+	}
+	return outcome{Verdict: v}
+}
+
+func manage(w *world, c *call, m move) outcome {
+	d := task.Decision{Action: cmp.Or(m.action, task.Escalate), Reason: "the reason of the " + string(c.actor)}
+	if !slices.Contains(c.Brief.Offer, d.Action) {
+		w.t.Errorf("the %s was offered %v, but not %s", c.actor, c.Brief.Offer, d.Action)
+	}
+	if d.Action != task.Escalate {
+		d.Instructions, d.Pitfalls, d.Dropped = advice, []string{"floats"}, []string{"tax"}
+	}
+	return outcome{Decision: d}
+}
+
+func saveRecord(w *world, c *call, _ move) (any, error) {
+	var in activities.RecordInput
+	err := json.Unmarshal(c.input, &in)
+	w.entries = append(w.entries, in.Entries...)
+	return nil, err
+}
+
+func notify(w *world, c *call, _ move) (any, error) {
+	var in activities.NotifyInput
+	err := json.Unmarshal(c.input, &in)
+	w.notified = append(w.notified, in.Status)
+	return nil, err
+}

@@ -1,0 +1,255 @@
+package workflows_test
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/belay/belay/activities"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/workflows"
+)
+
+// world is all that a task meets: its agents, its checks and its user. They do
+// as the script says, and where it says nothing, they succeed.
+type world struct {
+	interceptor.WorkerInterceptorBase
+	t    tester
+	env  *testsuite.TestWorkflowEnvironment
+	spec task.Spec
+
+	script map[actor][]move
+	// improvise makes the moves that the script does not have.
+	improvise func(*call) move
+	// turns are what the user does, one each time that the task comes to rest.
+	turns []func()
+
+	calls    []*call
+	results  map[runName]outcome
+	ledger   task.Spend
+	entries  []task.Entry
+	notified []task.Status
+	// rests holds the status before each turn.
+	rests []task.Status
+	// continued counts the continue-as-news.
+	continued int
+	// status and err are how the task ended, or where the user left it.
+	status task.Status
+	err    error
+	left   bool
+}
+
+// tester is a *testing.T or a *rapid.T.
+type tester interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
+
+// call is one execution of an activity.
+type call struct {
+	activity string
+	actor    actor
+	input    json.RawMessage
+	// RunInput holds as much of the input as fits it.
+	activities.RunInput
+	// replayed marks an agent run that had finished before.
+	replayed bool
+	// passed marks green checks and approvals.
+	passed, charged, cancelled bool
+}
+
+const (
+	base task.Commit = "base"
+	// maxCalls stops a task that would never come to rest.
+	maxCalls = 5000
+	// patience is longer than any task works.
+	patience = 10 * 24 * time.Hour
+)
+
+func newWorld(t tester) *world {
+	cast := task.Cast{}
+	for _, role := range task.Roles() {
+		cast[role] = task.DefaultAgent
+	}
+	spec := task.Spec{
+		ID: "fix", Repo: "shop", Text: "Fix the total.", Base: base, Cast: cast, Queue: "here", Limits: task.DefaultLimits(),
+		Suite: task.Suite{Checks: []task.Check{{Name: "test", Run: "make test"}}},
+	}
+	spec.Limits.MaxRounds = 2
+	return &world{t: t, spec: spec, script: map[actor][]move{}, results: map[runName]outcome{}, improvise: func(*call) move { return move{} }}
+}
+
+// on adds to an actor's script.
+func (w *world) on(a actor, moves ...move) { w.script[a] = append(w.script[a], moves...) }
+
+// then adds to the user's turns.
+func (w *world) then(turns ...func()) { w.turns = append(w.turns, turns...) }
+
+// run drives the task, through every continue-as-new, until it ends or rests
+// with no turn left.
+func (w *world) run() {
+	in := workflows.TaskInput{Spec: w.spec, Searchable: true}
+	for ; ; w.continued++ {
+		w.newEnvironment()
+		w.env.RegisterDelayedCallback(w.takeTurn, patience)
+		w.env.ExecuteWorkflow(workflows.Task, in)
+		err := w.env.GetWorkflowError()
+		if crash, ok := errors.AsType[*temporal.PanicError](err); ok {
+			w.t.Fatalf("%v\n%s", crash, crash.StackTrace())
+		}
+		next, continues := errors.AsType[*workflow.ContinueAsNewError](err)
+		if !continues {
+			if !w.left {
+				w.status, w.err = w.query(), err
+			}
+			return
+		}
+		in = workflows.TaskInput{}
+		w.must(converter.GetDefaultDataConverter().FromPayloads(next.Input, &in))
+	}
+}
+
+func (w *world) newEnvironment() {
+	var suite testsuite.WorkflowTestSuite
+	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
+	w.env = suite.NewTestWorkflowEnvironment().
+		SetTestTimeout(time.Minute).
+		SetStartWorkflowOptions(client.StartWorkflowOptions{ID: w.spec.ID.WorkflowID()}).
+		SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{w}, DeadlockDetectionTimeout: time.Minute})
+	workflows.Register(w.env)
+}
+
+func (w *world) takeTurn() {
+	status := w.query()
+	if len(w.turns) == 0 {
+		w.status, w.left = status, true
+		w.cancel()
+		return
+	}
+	turn := w.turns[0]
+	w.turns, w.rests = w.turns[1:], append(w.rests, status)
+	turn()
+	w.wake()
+	w.env.RegisterDelayedCallback(w.takeTurn, patience)
+}
+
+func (w *world) query() (status task.Status) {
+	value, err := w.env.QueryWorkflow(workflows.StatusQuery)
+	w.must(err)
+	w.must(value.Get(&status))
+	return status
+}
+
+// signal reaches the task with its next workflow task, as it does on a server.
+func (w *world) signal(name string, payload any) {
+	w.env.SignalWorkflowSkippingWorkflowTask(name, payload)
+}
+
+// wake starts a workflow task.
+func (w *world) wake() { w.env.RegisterDelayedCallback(func() {}, time.Millisecond) }
+
+func (w *world) must(err error) {
+	if err != nil {
+		w.t.Fatalf("%v", err)
+	}
+}
+
+// The world takes activities from an interceptor, and plays them on the
+// environment's clock. The environment's own would race one another on
+// goroutines, and it ignores WaitForCancellation.
+type (
+	inbound struct {
+		interceptor.WorkflowInboundInterceptorBase
+		world *world
+	}
+	outbound struct {
+		interceptor.WorkflowOutboundInterceptorBase
+		world *world
+	}
+)
+
+func (w *world) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+	return &inbound{interceptor.WorkflowInboundInterceptorBase{Next: next}, w}
+}
+
+func (i *inbound) Init(next interceptor.WorkflowOutboundInterceptor) error {
+	return i.Next.Init(&outbound{interceptor.WorkflowOutboundInterceptorBase{Next: next}, i.world})
+}
+
+func (o *outbound) ExecuteActivity(ctx workflow.Context, name string, args ...any) workflow.Future {
+	future, settable := workflow.NewFuture(ctx)
+	if ctx.Err() != nil {
+		settable.SetError(ctx.Err())
+		return future
+	}
+	w := o.world
+	c, m := w.begin(name, args[0])
+	if m.meanwhile != nil {
+		w.env.RegisterDelayedCallback(func() {
+			if m.meanwhile(); !m.photoFinish {
+				w.wake()
+			}
+		}, time.Second)
+	}
+	takes := 2*time.Second + m.delay
+	w.env.RegisterDelayedCallback(func() {
+		c.cancelled = ctx.Err() != nil
+		settable.Set(w.end(c, m))
+	}, takes)
+	// A callback wakes only the task; a child workflow needs a timer of its own.
+	if workflow.GetInfo(ctx).ParentWorkflowExecution != nil {
+		detached, _ := workflow.NewDisconnectedContext(ctx)
+		workflow.NewTimer(detached, takes+time.Millisecond)
+	}
+	return future
+}
+
+// begin enters a call, and picks the move that answers it.
+func (w *world) begin(activity string, input any) (*call, move) {
+	data, _ := json.Marshal(input) // end reports an input that did not encode
+	c := &call{activity: activity, actor: actor(activity), input: data}
+	if _ = json.Unmarshal(data, &c.RunInput); c.Brief.Role != "" {
+		c.actor = c.Brief.Role
+		_, c.replayed = w.results[c.name()]
+	}
+	if w.left {
+		return c, move{}
+	}
+	w.calls = append(w.calls, c)
+	moves := w.script[c.actor]
+	if len(moves) == 0 || c.replayed || w.overBudget(c) {
+		return c, w.improvise(c)
+	}
+	w.script[c.actor] = moves[1:]
+	return c, moves[0]
+}
+
+func (w *world) end(c *call, m move) (any, error) {
+	fake, known := fakes[c.activity]
+	switch {
+	case !known || c.input == nil:
+		w.t.Fatalf("the activity %s has no fake, or an input that is not JSON", c.activity)
+	case len(w.calls) > maxCalls:
+		w.t.Fatalf("the task does not come to rest")
+	case c.cancelled || w.left:
+		return nil, temporal.NewCanceledError()
+	case m.halt != "" && c.Number == 0:
+		return nil, halt(m.halt)
+	}
+	result, err := fake(w, c, m)
+	if err != nil {
+		return nil, err
+	}
+	return converter.GetDefaultDataConverter().ToPayloads(result)
+}
