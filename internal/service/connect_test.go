@@ -2,6 +2,7 @@ package service
 
 import (
 	"database/sql"
+	"errors"
 	"io"
 	"io/fs"
 	"net/url"
@@ -80,7 +81,26 @@ func TestRestartKeepsWorkPortsAndQueue(t *testing.T) {
 	if !after.Embedded || after.doors != before.doors || after.Queue != before.Queue || after.Identity != before.Identity {
 		t.Errorf("after a restart %+v, before %+v", after, before)
 	}
-	f.finish(before, "kept")
+	f.finish(after, "kept")
+}
+
+func TestReconnectMendsACrashButHeedsAStop(t *testing.T) {
+	f := newFixture(t)
+	first := f.connect()
+	first.Close()
+	must(t, syscall.Kill(f.pid(), syscall.SIGKILL))
+	f.await("the crash", f.dir.crashed)
+	second, err := Reconnect(t.Context(), f.Options)
+	must(t, err)
+	defer second.Close()
+	if third := f.connect(); !first.Woke || !second.Woke || third.Woke {
+		t.Errorf("woke = %v, %v, %v; want all but the last", first.Woke, second.Woke, third.Woke)
+	}
+
+	f.stop()
+	if _, err := Reconnect(t.Context(), f.Options); !errors.Is(err, ErrStopped) {
+		t.Errorf("Reconnect after a stop = %v", err)
+	}
 }
 
 func TestTakenPortIsGivenUpWithItsToken(t *testing.T) {

@@ -81,7 +81,7 @@ func source(s task.Status) string {
 	default:
 		file = "STATUS.md"
 	}
-	if path := filepath.Join(s.Dir, file); len(Safe(path)) <= 2*screenColumns-margin {
+	if path := filepath.Join(s.Dir, file); len(Safe(path)) <= 2*screenColumns-margin && !strings.ContainsAny(path, "\t\n") {
 		return path
 	}
 	return file + ` in the record: "dir" in belay inbox --json`

@@ -97,8 +97,10 @@ func (s *section) squeeze(rows int) (lines []string) {
 	return lines
 }
 
+// wrap breaks an item into rows. Wrap alone lets a hyphen overhang.
 func wrap(item string) []string {
-	return strings.Split(ansi.Wrap(item, screenColumns-margin, ""), "\n")
+	const columns = screenColumns - margin
+	return strings.Split(ansi.Hardwrap(ansi.Wrap(item, columns, ""), columns, false), "\n")
 }
 
 // claim is a wish for rows.

@@ -1,0 +1,69 @@
+package starter
+
+import (
+	"context"
+	"maps"
+	"testing"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+)
+
+// startRecorder is a Temporal client that only notes how it was asked to start a workflow.
+type startRecorder struct {
+	client.Client
+	options client.StartWorkflowOptions
+}
+
+func (r *startRecorder) ExecuteWorkflow(_ context.Context, options client.StartWorkflowOptions, _ any, _ ...any) (client.WorkflowRun, error) {
+	r.options = options
+	return nil, nil
+}
+
+func TestWorkflowShowsTheTaskAsWritten(t *testing.T) {
+	for text, want := range map[string]string{
+		"Fix *it*":              `Fix \*it\*`,
+		"Fix it\n\n  - like so": "```\nFix it\n\n  - like so\n```",
+		"Run\n```\nmake\n```":   "````\nRun\n```\nmake\n```\n````",
+	} {
+		var temporal startRecorder
+		if err := execute(t.Context(), Connection{Client: &temporal}, task.Spec{ID: "fix", Text: text}); err != nil {
+			t.Fatal(err)
+		}
+		if got := temporal.options.StaticDetails; got != want {
+			t.Errorf("details of %q = %q, want %q", text, got, want)
+		}
+		if got := temporal.options.WorkflowTaskTimeout; got != 3*time.Second {
+			t.Errorf("a workflow task that a crash cut off is retried after %s", got)
+		}
+	}
+}
+
+func TestPromotionsFollowChainsAndSurviveCycles(t *testing.T) {
+	agents := map[task.AgentName]agent.Definition{"a": {Stronger: "b"}, "b": {Stronger: "c"}, "c": {Stronger: "b"}, "uncast": {Stronger: "a"}}
+	want := map[task.AgentName]task.AgentName{"a": "b", "b": "c", "c": "b"}
+	if got := promotions(task.Cast{task.Worker: "a", task.Reviewer: "claude"}, agents); !maps.Equal(got, want) {
+		t.Errorf("promotions = %v, want %v", got, want)
+	}
+}
+
+func TestTimelineReachesBeyondWhatTheWorkflowKeeps(t *testing.T) {
+	state := t.TempDir()
+	var events []task.Event
+	for seq := 1; seq <= 210; seq++ {
+		events = append(events, task.Event{Seq: seq, Generation: 1, Kind: task.EventGuided})
+	}
+	// The record lags behind the workflow, which has dropped its first events.
+	if err := record.Store(state).Task("fix").Save(t.Context(), Status{ID: "fix", State: task.Running, Timeline: events[:15]}); err != nil {
+		t.Fatal(err)
+	}
+	status := Status{ID: "fix", Timeline: task.Last(events, 200)}
+	New(state, nil).recall(&status, 0)
+	if got := status.Timeline; len(got) != 210 || got[0].Seq != 1 || got[209].Seq != 210 {
+		t.Errorf("%d events, from %d", len(got), got[0].Seq)
+	}
+}
