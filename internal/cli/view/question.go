@@ -87,10 +87,14 @@ func source(s task.Status) string {
 	return file + ` in the record: "dir" in belay inbox --json`
 }
 
-func options(s task.Status) []string {
-	var lines []string
+func options(s task.Status) (lines []string) {
+	typed := func(action task.Action) string { return string(action) + arguments(s, action) }
+	width := 0
+	for _, action := range s.Question.Options {
+		width = max(width, len(typed(action)))
+	}
 	for _, c := range Choices(s) {
-		lines = append(lines, fmt.Sprintf("%-18s  %s", string(c.Action)+arguments(s, c.Action), c.Effect))
+		lines = append(lines, fmt.Sprintf("%-*s  %s", width, typed(c.Action), c.Effect))
 	}
 	return lines
 }
