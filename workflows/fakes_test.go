@@ -97,7 +97,7 @@ func produce(_ *world, c *call, m move) outcome {
 	return outcome{Submission: s, Snapshot: snapshot}
 }
 
-func judge(_ *world, c *call, m move) outcome {
+func judge(_ *world, _ *call, m move) outcome {
 	v := task.Verdict{Verdict: task.Approved, Summary: "judged", Findings: m.findings()}
 	if m.problem != "" {
 		v.Verdict = task.Rejected

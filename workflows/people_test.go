@@ -61,7 +61,7 @@ func TestEveryAnswerToEveryQuestion(t *testing.T) {
 						w.want("directions", last.directions(), advised(task.Person))
 					}
 				}
-				w.want("topic", w.question(1).Topic, test.topic)
+				w.want("topic", w.question().Topic, test.topic)
 				w.want("answered", w.status.Answered.Question, len(w.rests))
 			})
 		}
@@ -73,7 +73,7 @@ func TestAnswersToALostTaskRestartItFromTheBase(t *testing.T) {
 	w.on(task.Worker, lost)
 	w.then(w.answer(task.Instruct))
 	w.wantEnd(task.Done, onward[task.Researcher])
-	w.want("asks", w.question(1).Asks[:2], []string{"Which total?", "What is the end goal?"})
+	w.want("asks", w.question().Asks[:2], []string{"Which total?", "What is the end goal?"})
 	w.want("start", w.call(task.Worker, 2).Commit, base)
 }
 
@@ -122,7 +122,7 @@ func TestTheCapGoesStraightToAPerson(t *testing.T) {
 			test.arrange(w)
 			w.then(w.send(workflows.DecisionSignal, task.Answer{Action: task.Extend, BudgetUSD: 20, BudgetTokens: 9000}))
 			w.wantEnd(task.Done, test.ending)
-			w.want("topic", w.question(1).Topic, task.TopicBudget)
+			w.want("topic", w.question().Topic, task.TopicBudget)
 			w.want("used up", w.rests[0].Budget.Less(w.rests[0].Spent).Empty(), true)
 			w.want("budget", w.status.Budget, task.Budget{USD: 20, Tokens: 9000})
 			w.want("spent", w.status.Spent, w.ledger)
@@ -138,7 +138,7 @@ func TestNotifications(t *testing.T) {
 		w.then(together(w.suggest, w.tell("Hurry.")), w.answer(task.Approve))
 		w.wantEnd(task.Done, delivered)
 		w.want("notifications", len(w.notified), 2)
-		w.want("question", w.notified[0].Question, w.question(1))
+		w.want("question", w.notified[0].Question, w.question())
 		w.want("end", w.notified[1].State, task.Done)
 		w.want("settling", w.rests[0].Settling || w.status.Settling, false)
 	})

@@ -80,6 +80,8 @@ func pick[T any](c *chaos, choices ...T) T { return choices[c.dice.IntN(len(choi
 
 func (c *chaos) move(call *call) (m move) {
 	switch role := call.actor; {
+	case slices.Contains(call.Brief.Offer, task.Recreate) && c.chance(40):
+		m = choose(task.Recreate) // often enough to meet its limit
 	case role.Manages() && c.chance(85):
 		m = choose(pick(c, append(slices.Clone(call.Brief.Offer), task.Escalate)...))
 	case role == record || !c.chance(c.trouble):
@@ -93,8 +95,9 @@ func (c *chaos) move(call *call) (m move) {
 	default:
 		m.problem = pick(c, "it is wrong", "too slow")
 	}
-	m.cost, m.delay = c.dice.Float64()/2, time.Duration(c.dice.IntN(8))*time.Second
-	if c.chance(c.noise) {
+	m.cost, m.delay = c.dice.Float64()/2, time.Duration(c.dice.IntN(40))*tick
+	// A notification is the last activity of a run that is about to wait.
+	if c.chance(c.noise) || call.actor == notifier && c.chance(2*c.noise) {
 		m.meanwhile, m.photoFinish = c.interfere, c.chance(50)
 	}
 	return m

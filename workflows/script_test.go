@@ -182,13 +182,13 @@ func (w *world) decisions() (lines []string) {
 	return lines
 }
 
-// question returns what the task asked before the user's nth turn.
-func (w *world) question(n int) *task.Question {
+// question returns what the task asked before the user's first turn.
+func (w *world) question() *task.Question {
 	w.t.Helper()
-	if len(w.rests) < n || w.rests[n-1].Question == nil {
-		w.t.Fatalf("no question before turn %d of: %s", n, w.story())
+	if len(w.rests) == 0 || w.rests[0].Question == nil {
+		w.t.Fatalf("no question in: %s", w.story())
 	}
-	return w.rests[n-1].Question
+	return w.rests[0].Question
 }
 
 // wantEnd runs the task, and checks its state and how its story ends.

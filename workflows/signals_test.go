@@ -2,7 +2,6 @@ package workflows_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/workflows"
@@ -11,7 +10,7 @@ import (
 func TestPauseInAStage(t *testing.T) {
 	w := newWorld(t)
 	stopping := func() { w.want("state while the worker stops", w.query().State, task.Running) }
-	w.on(task.Worker, pass.while(w.pause, func() { w.env.RegisterDelayedCallback(stopping, time.Second/2) }))
+	w.on(task.Worker, pass.while(w.pause, func() { w.env.RegisterDelayedCallback(stopping, 5*tick) }))
 	w.on(checks, pass.while(w.pause))
 	w.then(w.resume, w.resume)
 	w.wantEnd(task.Done, planned+"worker! worker Check! Check work_validator reviewer Deliver")
@@ -23,9 +22,9 @@ func TestPauseInABaseline(t *testing.T) {
 	for name, during := range map[string]actor{"beside research": task.Researcher, "after research": baseline} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			slow := move{delay: time.Hour}
+			slow := move{delay: 1000 * tick}
 			if during == baseline {
-				slow = slow.while(func() { w.env.RegisterDelayedCallback(together(w.pause, w.wake), time.Minute) })
+				slow = slow.while(func() { w.env.RegisterDelayedCallback(together(w.pause, w.wake), 100*tick) })
 			} else {
 				w.on(during, pass.while(w.pause))
 			}

@@ -73,8 +73,11 @@ const (
 	base task.Commit = "base"
 	// maxCalls stops a task that would never come to rest.
 	maxCalls = 5000
+	// tick is the world's unit of time. While a child workflow starts, the
+	// environment's clock keeps real time, so a short one could pass unasked.
+	tick = time.Minute
 	// patience is longer than any task works.
-	patience = 10 * 24 * time.Hour
+	patience = 40 * maxCalls * tick
 )
 
 func newWorld(t tester) *world {
@@ -157,7 +160,7 @@ func (w *world) signal(name string, payload any) {
 }
 
 // wake starts a workflow task.
-func (w *world) wake() { w.env.RegisterDelayedCallback(func() {}, time.Millisecond) }
+func (w *world) wake() { w.env.RegisterDelayedCallback(func() {}, tick) }
 
 func (w *world) must(err error) {
 	if err != nil {
@@ -187,6 +190,9 @@ func (i *inbound) Init(next interceptor.WorkflowOutboundInterceptor) error {
 	return i.Next.Init(&outbound{interceptor.WorkflowOutboundInterceptorBase{Next: next}, i.world})
 }
 
+// ExecuteActivity stands in for the server, so it is not held to a workflow's rules.
+//
+//workflowcheck:ignore
 func (o *outbound) ExecuteActivity(ctx workflow.Context, name string, args ...any) workflow.Future {
 	future, settable := workflow.NewFuture(ctx)
 	if ctx.Err() != nil {
@@ -200,9 +206,9 @@ func (o *outbound) ExecuteActivity(ctx workflow.Context, name string, args ...an
 			if m.meanwhile(); !m.photoFinish {
 				w.wake()
 			}
-		}, time.Second)
+		}, 10*tick)
 	}
-	takes := 2*time.Second + m.delay
+	takes := 20*tick + m.delay
 	w.env.RegisterDelayedCallback(func() {
 		c.cancelled = ctx.Err() != nil
 		settable.Set(w.end(c, m))
@@ -210,7 +216,7 @@ func (o *outbound) ExecuteActivity(ctx workflow.Context, name string, args ...an
 	// A callback wakes only the task; a child workflow needs a timer of its own.
 	if workflow.GetInfo(ctx).ParentWorkflowExecution != nil {
 		detached, _ := workflow.NewDisconnectedContext(ctx)
-		workflow.NewTimer(detached, takes+time.Millisecond)
+		workflow.NewTimer(detached, takes+tick)
 	}
 	return future
 }
