@@ -1,0 +1,107 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Caps on a lesson. A longer one is sent back, since every prompt that shows it pays for it.
+const (
+	MaxLessons     = 5 // from one task
+	MaxLessonBody  = 4 << 10
+	MaxLessonPaths = 20
+)
+
+// LessonID names a lesson within its repository.
+type LessonID string
+
+// Insight is a lesson as its author words it: what another task should know.
+type Insight struct {
+	Title string `json:"title"`
+	Body  string `json:"body"`
+	// Paths are the files, folders or globs that it is about.
+	Paths []string `json:"paths,omitempty"`
+}
+
+// Validate says what keeps the insight from being a lesson.
+func (i Insight) Validate() error {
+	switch {
+	case blank(i.Title) || blank(i.Body):
+		return errors.New(`a lesson needs both "title" and "body"`)
+	case len(i.Title) > MaxLine:
+		return fmt.Errorf(`"title" has %d bytes; shorten it to at most %d`, len(i.Title), MaxLine)
+	case len(i.Body) > MaxLessonBody:
+		return fmt.Errorf(`"body" has %d bytes; shorten it to at most %d`, len(i.Body), MaxLessonBody)
+	case len(i.Paths) > MaxLessonPaths:
+		return fmt.Errorf(`"paths" has %d entries; give at most %d, or folders`, len(i.Paths), MaxLessonPaths)
+	}
+	return nil
+}
+
+// Distillation is the result of the librarian.
+type Distillation struct {
+	Lessons []Distilled `json:"lessons"`
+}
+
+// Distilled is an insight with the failures that taught it.
+type Distilled struct {
+	Insight
+	// Failures are the numbers that the librarian's prompt gave them.
+	Failures []int `json:"failures,omitempty"`
+}
+
+// ParseDistillation reads the result of the librarian. Its error is written for
+// the agent, which gets it back.
+func ParseDistillation(raw []byte) (Distillation, error) {
+	var d Distillation
+	if err := decodeResult(raw, &d); err != nil {
+		return Distillation{}, err
+	}
+	if len(d.Lessons) > MaxLessons {
+		return Distillation{}, fmt.Errorf("there are %d lessons; keep the %d that would help most", len(d.Lessons), MaxLessons)
+	}
+	for i := range d.Lessons {
+		l := &d.Lessons[i]
+		l.Title, l.Body, l.Paths = strings.Join(strings.Fields(l.Title), " "), strings.TrimSpace(l.Body), nonBlank(l.Paths)
+		if err := l.Validate(); err != nil {
+			return Distillation{}, fmt.Errorf("lessons[%d]: %w", i, err)
+		}
+	}
+	return d, nil
+}
+
+// Lesson is an insight with its evidence and its track record.
+type Lesson struct {
+	ID LessonID `json:"id"`
+	Insight
+	// Evidence has an entry for each task that taught it. A person's has none.
+	Evidence []Evidence `json:"evidence,omitempty"`
+	// Shown counts the tasks that were shown it, and Recurred those of them that
+	// met its failure afterwards all the same.
+	Shown    int `json:"shown"`
+	Recurred int `json:"recurred"`
+	// Stale means that all its paths are gone from the commit that was asked about.
+	Stale bool `json:"stale"`
+	// Retired says why no agent is shown it any more.
+	Retired string `json:"retired,omitempty"`
+	// Verified means that Belay saw a fix of its failure pass, and that nobody
+	// has reworded the lesson since.
+	Verified bool `json:"verified"`
+}
+
+// Evidence is what Belay saw in one task that taught a lesson.
+type Evidence struct {
+	Task       ID          `json:"task"`
+	Signatures []Signature `json:"signatures,omitempty"`
+	// Fix is the commit that passed the checks and both judges afterwards.
+	Fix Commit `json:"fix,omitempty"`
+}
+
+// Signatures lists the failures that the lesson is about.
+func (l Lesson) Signatures() (all []Signature) {
+	for _, e := range l.Evidence {
+		all = append(all, e.Signatures...)
+	}
+	return all
+}
