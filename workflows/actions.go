@@ -31,7 +31,7 @@ func (t *taskRun) carryOut(ctx workflow.Context, i task.Intervention, cause task
 		t.Cast[i.About] = t.Spec.Stronger[t.Cast[i.About]]
 		fallthrough
 	default:
-		if i.Action != task.Research && i.Instructions != "" {
+		if i.Action != task.Research && (i.Instructions != "" || len(i.Pitfalls) > 0) {
 			t.direct(i)
 		}
 		// An agent's fault says nothing about the work, which stays where it is.

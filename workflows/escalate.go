@@ -40,7 +40,7 @@ func (t *taskRun) climb(ctx workflow.Context) error {
 	e := *t.Escalation
 	t.begin(ctx, t.Status.Stage, t.Status.Round, fmt.Sprintf("escalation %d", t.Escalations))
 	c := Case{Crew: t.crew(), Brief: t.brief(task.Coordinator, 0), Commit: t.latest(), Leeway: t.leeway(e.Role)}
-	c.Brief.Escalation = &e
+	c.Brief.Escalation, c.Brief.Draft = &e, t.loop(e.Producer).Draft
 
 	ruling := Ruling{Tally: t.tally()}
 	err := child(ctx, fmt.Sprintf("escalation-%d", t.Escalations), e.Reason, Coordinator, c).Get(ctx, &ruling)

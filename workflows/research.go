@@ -15,9 +15,11 @@ type Inquiry struct {
 	Crew     Crew   `json:"crew"`
 	Question string `json:"question"`
 	// Task is the text of the task that is stuck.
-	Task     string      `json:"task"`
-	Guidance []string    `json:"guidance,omitempty"`
-	Commit   task.Commit `json:"commit"`
+	Task string `json:"task"`
+	// Directions and Guidance are what the user has said about it.
+	Directions []task.Intervention `json:"directions,omitempty"`
+	Guidance   []string            `json:"guidance,omitempty"`
+	Commit     task.Commit         `json:"commit"`
 }
 
 // Findings answer an Inquiry, or say why they cannot.
@@ -36,7 +38,7 @@ func Research(ctx workflow.Context, in Inquiry) (Findings, error) {
 		ID: scope.Task, Repo: scope.Repo, Text: in.Question, Base: scope.Base, Suite: task.Suite{Setup: scope.Setup},
 		Copy: scope.Copy, Cast: in.Crew.Cast, Limits: scope.Limits, Queue: in.Crew.Queue,
 	}})
-	t.supports, t.Guidance = in.Task, in.Guidance
+	t.supports, t.Directions, t.Guidance = in.Task, in.Directions, in.Guidance
 	t.Status.Generation, t.Status.Checkpoint, t.Status.Budget = scope.Generation, in.Commit, in.Crew.Budget
 	t.account(in.Crew.Tally)
 
@@ -55,6 +57,11 @@ func Research(ctx workflow.Context, in Inquiry) (Findings, error) {
 func (c *Case) research(ctx workflow.Context, question string) (*task.Support, error) {
 	findings := Findings{Tally: c.Crew.Tally}
 	inquiry := Inquiry{Crew: c.Crew, Question: question, Task: c.Brief.Task, Guidance: c.Brief.Guidance, Commit: c.Commit}
+	for _, d := range c.Brief.Directions {
+		if d.By == task.Person {
+			inquiry.Directions = append(inquiry.Directions, d)
+		}
+	}
 	if err := child(ctx, "research", question, Research, inquiry).Get(ctx, &findings); temporal.IsCanceledError(err) {
 		return nil, err
 	} else if err != nil {

@@ -16,7 +16,7 @@ type MissingProgramError struct {
 
 func (e *MissingProgramError) Error() string {
 	return fmt.Sprintf("the check `%s` cannot run, because %s is not on PATH; "+
-		"correct the command in --check or belay.yaml, or install the program, and run the task again", e.Check.Run, e.Program)
+		"install the program, or correct the command in --check or belay.yaml and start a new task", e.Check.Run, e.Program)
 }
 
 var (
