@@ -1,0 +1,141 @@
+package search
+
+import (
+	"context"
+	"database/sql"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// mark is something of a doc's that is looked up exactly.
+type mark struct {
+	kind  markKind
+	value string
+}
+
+type markKind string
+
+const (
+	bySignature markKind = "signature"
+	byPath      markKind = "path"
+	byName      markKind = "name" // the last element of a path
+	byGlob      markKind = "glob"
+)
+
+// What a path is worth when no other lesson has it, as a share of the floor.
+const (
+	filePlace   = 1.3
+	narrowPlace = 1.1 // a folder or glob below the top level, or a file's bare name
+	widePlace   = 0.4
+)
+
+const (
+	maxPaths = 200 // of a query
+	maxPath  = 300 // bytes
+	wildcard = "*?[{"
+)
+
+var pathInText = regexp.MustCompile(`^[\pL\pN_.@/+-]*[./][\pL\pN_.@/+-]*$`)
+
+func cleanPath(p string) string { return path.Clean("/" + strings.TrimSpace(p))[1:] }
+
+func (d Doc) marks() (marks []mark) {
+	for _, s := range d.Signatures {
+		marks = append(marks, mark{bySignature, string(s)})
+	}
+	for _, p := range d.Paths {
+		if p = cleanPath(p); p == "" || len(p) > maxPath {
+			continue
+		}
+		// Brackets may be part of a file's name, so a glob is a path as well.
+		marks = append(marks, mark{byPath, p}, mark{byName, path.Base(p)})
+		if strings.ContainsAny(p, wildcard) && doublestar.ValidatePattern(p) {
+			marks = append(marks, mark{byGlob, p})
+		}
+	}
+	return marks
+}
+
+// paths returns the query's paths, then those that its text mentions.
+func (q Query) paths() (paths []string) {
+	add := func(p string) {
+		if p = cleanPath(p); p != "" && len(p) <= maxPath && len(paths) < maxPaths && !slices.Contains(paths, p) {
+			paths = append(paths, p)
+		}
+	}
+	for _, p := range q.Paths {
+		add(p)
+	}
+	for word := range strings.FieldsFuncSeq(q.Text, func(r rune) bool {
+		return unspaced(r) || separates(r) && !strings.ContainsRune("./@+", r)
+	}) {
+		if word = strings.TrimRight(word, "."); strings.ContainsAny(word, "./") && pathInText.MatchString(word) {
+			add(word)
+		}
+	}
+	return paths
+}
+
+// placeWorth is what it is worth that a path lies in the folder.
+func placeWorth(folder string) float64 {
+	if strings.Contains(folder, "/") {
+		return narrowPlace
+	}
+	return widePlace
+}
+
+// placeScores gives each doc the worth of the best of its paths that the query
+// touches, which is less the more docs share it.
+func placeScores(ctx context.Context, tx *sql.Tx, paths []string, size int) (map[docID]float64, error) {
+	scores := map[docID]float64{}
+	if len(paths) == 0 {
+		return scores, nil
+	}
+	worth := map[markKind]map[string]float64{byPath: {}, byName: {}, byGlob: {}}
+	for _, p := range paths {
+		for folder := p; folder != "."; folder = path.Dir(folder) {
+			worth[byPath][folder] = max(worth[byPath][folder], placeWorth(folder))
+		}
+		if path.Ext(p) != "" || strings.HasSuffix(p, "file") {
+			worth[byPath][p] = filePlace
+		}
+		if !strings.Contains(p, "/") {
+			worth[byName][p] = min(worth[byPath][p], narrowPlace)
+		}
+	}
+	err := eachRow(ctx, tx, "SELECT DISTINCT value FROM marks WHERE kind = ?", []any{byGlob}, func(rows *sql.Rows) error {
+		var glob string
+		err := rows.Scan(&glob)
+		folder, _ := doublestar.SplitPattern(glob)
+		if slices.ContainsFunc(paths, func(p string) bool { return doublestar.MatchUnvalidated(glob, p) }) {
+			worth[byGlob][glob] = placeWorth(folder)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for kind, values := range worth {
+		found, err := marked(ctx, tx, kind, slices.Collect(maps.Keys(values)))
+		if err != nil {
+			return nil, err
+		}
+		for value, docs := range found {
+			score := values[value] * rarity(len(docs), size)
+			for _, id := range docs {
+				scores[id] = max(scores[id], score)
+			}
+		}
+	}
+	return scores, nil
+}
+
+// marked returns the docs that bear each of the values.
+func marked(ctx context.Context, tx *sql.Tx, kind markKind, values []string) (map[string][]docID, error) {
+	return lookUp(ctx, tx, values, "SELECT doc AS id FROM marks WHERE kind = ?2 AND marks.value = wanted.value", kind)
+}

@@ -1,0 +1,112 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// Sync brings the index to tip, in one transaction, and does nothing if it is
+// there already. list gives the version of every key. load is asked only for
+// the keys that are new or changed, and one that it leaves out is dropped.
+// Neither may use the index.
+func (x *Index) Sync(ctx context.Context, tip string, list func() (map[string]string, error), load func(keys []string) ([]Doc, error)) error {
+	var current bool
+	check := func(tx *sql.Tx) error {
+		return tx.QueryRowContext(ctx, "SELECT tip IS ? FROM state", tip).Scan(&current)
+	}
+	if err := x.read(ctx, check); err == nil && current {
+		return nil
+	}
+	return x.write(ctx, func(tx *sql.Tx) error {
+		if err := check(tx); err != nil || current {
+			return err
+		}
+		versions, err := list()
+		if err != nil {
+			return err
+		}
+		missing, err := prune(ctx, tx, versions)
+		if err != nil {
+			return err
+		}
+		if len(missing) > 0 {
+			docs, err := load(missing)
+			if err != nil {
+				return err
+			}
+			if err := insert(ctx, tx, docs, versions); err != nil {
+				return err
+			}
+		}
+		_, err = tx.ExecContext(ctx, "UPDATE state SET tip = ?", tip)
+		return err
+	})
+}
+
+// prune removes the docs that are not at their version, and returns the keys
+// that the index then lacks.
+func prune(ctx context.Context, tx *sql.Tx, versions map[string]string) (missing []string, err error) {
+	var outdated []docID
+	kept := map[string]bool{}
+	err = eachRow(ctx, tx, "SELECT id, key, version FROM docs", nil, func(rows *sql.Rows) error {
+		var id docID
+		var key, version string
+		err := rows.Scan(&id, &key, &version)
+		if want, ok := versions[key]; ok && want == version {
+			kept[key] = true
+		} else {
+			outdated = append(outdated, id)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, rows := range []string{"docs WHERE id", "marks WHERE doc", "terms WHERE rowid"} {
+		if _, err := tx.ExecContext(ctx, "DELETE FROM "+rows+" IN (SELECT value FROM json_each(?))", array(outdated)); err != nil {
+			return nil, err
+		}
+	}
+	for key := range versions {
+		if !kept[key] {
+			missing = append(missing, key)
+		}
+	}
+	slices.Sort(missing)
+	return missing, nil
+}
+
+func insert(ctx context.Context, tx *sql.Tx, docs []Doc, versions map[string]string) error {
+	stems := stemmer{}
+	for _, d := range docs {
+		encoded, err := json.Marshal(d)
+		if err != nil {
+			return err
+		}
+		var id docID
+		err = tx.QueryRowContext(ctx, "INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+			d.Key, cmp.Or(d.Version, versions[d.Key]), d.blank(), d.Retired, encoded, d.Payload).Scan(&id)
+		if err != nil {
+			return err
+		}
+		if d.blank() {
+			continue
+		}
+		column := func(text string) string { return strings.Join(stems.terms(text), " ") }
+		_, err = tx.ExecContext(ctx, "INSERT INTO terms (rowid, title, body, paths) VALUES (?, ?, ?, ?)",
+			id, column(d.Title), column(d.Body), column(strings.Join(d.Paths, " ")))
+		if err != nil {
+			return err
+		}
+		for _, m := range d.marks() {
+			if _, err := tx.ExecContext(ctx, "INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", m.kind, m.value, id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
