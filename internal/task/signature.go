@@ -23,7 +23,8 @@ const (
 var (
 	// checkSays matches the first line of a red check's finding.
 	checkSays = regexp.MustCompile("^`.*` (?:exited with code|was stopped after|reports) |^the known failures do not|" +
-		` (?:failed|failed to \w+|failed outside its tests|crashed|does not build|could not be \w+):$|^(?:the test|\S+) failed$`)
+		`(?:failed(?: to run)?|outside its tests|(?:crashed|go test ended)(?: during .*)?|does not build|` +
+		`could not be (?:collected|imported)|finished its tests|bailed out|planned tests ran):$|^(?:the test|\S+) failed$`)
 	// cutLines matches the marker of ClipMiddle with the broken lines around it.
 	cutLines = regexp.MustCompile(`.*\n\[… \d+ bytes left out …\]\n.*`)
 )

@@ -17,7 +17,7 @@ var (
 	// gutter is what runners put before an error.
 	gutter = regexp.MustCompile(`^(?:(?:E|#|→|npm ERR!|npm error)\s+)+`)
 	// noise is progress, stack frames, quoted source and summaries.
-	noise = regexp.MustCompile(`^(?:=== |--- |[=_⎯-]{3}|[>|+$✓✔✕✖×●❯▶ℹ↓○﹣]|\d+ *\||\d+: |at |File "|(?:not )?ok\s|Subtest: |` +
+	noise = regexp.MustCompile(`^(?:=== |--- |[=_⎯-]{3}|[>|+$?✓✔✕✖×●❯▶ℹ↓○﹣]|\d+ *\||\d+: |at |File "|(?:not )?ok\s|Subtest: |` +
 		`\((?:pass|fail|skip|todo)\)|(?:PASS|FAIL|FAILED|SKIPPED|XFAIL)\b[^:]|(?:FAIL|ERROR): \w+ \(|ERROR \S+\.py\b|\S+\.py::|` +
 		`(?:raise|throw|def|with|except|return|if) |self[. ]|goroutine \d|created by |thread '.*panicked at \S+$|` +
 		`(?:note|help|[Hh]int|[Ww]arning): |g?make(?:\[\d+\])?: (?:\*\*\* \[|Leaving|Entering)|test result: |` +
@@ -25,10 +25,6 @@ var (
 		`For more information|A complete log|Command failed|[\w./*()]+\(.*\)$|\S+:\d+(?: \+0x\w+|: in \S+)?$|.* \.\.\. \w+)`)
 	// position is the file and line before a message.
 	position = regexp.MustCompile(`^(\S+\.[A-Za-z]\w*)(?::\d+(?::\d+)?:?|\(\d+,\d+\):)\s+`)
-	testLine = regexp.MustCompile(`^(?:--- FAIL: (\S+)|test (\S+) \.\.\. FAILED|---- (\S+) stdout|(?:FAILED|ERROR) (\S+::\S+)|(?:FAIL|ERROR): (\w+) \(|` +
-		`(?:●|✖|\(fail\)|FAIL |not ok \d+ -) +(.+?)(?: [(\[][\d.]+ ?m?s[)\]])?$)`)
-	testGroups = regexp.MustCompile(`^.*(?: > | › |::)|^\S*?\.(Test|Example|Fuzz)([^.\s]*(?:/\S*)?$)|^\S*\.(test)(\w*)(?:\(.*)?$`)
-	parameters = regexp.MustCompile(`^(\w+)\[.*| #\d+$`)
 )
 
 // volatile is what differs between two runs that fail alike, in the order of
@@ -115,13 +111,15 @@ func tellingWords(s string) (n int) {
 	return n
 }
 
+func visible(r rune) rune {
+	if unicode.IsControl(r) || unicode.Is(unicode.Cf, r) {
+		return ' '
+	}
+	return r
+}
+
 func normalise(s string) string {
-	s = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Cf, r) {
-			return ' '
-		}
-		return r
-	}, colour.ReplaceAllString(Clip(s, maxRawLine), ""))
+	s = strings.Map(visible, colour.ReplaceAllString(Clip(s, maxRawLine), ""))
 	for _, v := range volatile {
 		s = v.pattern.ReplaceAllString(s, v.with)
 	}
@@ -147,24 +145,4 @@ func lineSignature(line string) Signature {
 		line = normalise(file) + ": " + line
 	}
 	return Signature(Clip(line, maxSignature))
-}
-
-// failedTest returns the name of the test whose failure the line announces.
-func failedTest(line string) string {
-	if m := testLine.FindStringSubmatch(line); m != nil {
-		return strings.Join(m[1:], "")
-	}
-	return ""
-}
-
-// testSignature goes by the test's own name, since runners spell its groups in
-// several ways. It is blank for a name that many tests might bear.
-func testSignature(name string) Signature {
-	name = parameters.ReplaceAllString(testGroups.ReplaceAllString(name, "$1$2$3$4"), "$1")
-	words := lowerWords(name)
-	identifier := !strings.Contains(name, " ") && len(name) >= len("TestTotal")
-	if !identifier && len(words) < 4 || tellingWords(name) == 0 {
-		return ""
-	}
-	return Signature(Clip("failing test: "+strings.Join(words, " "), maxSignature))
 }

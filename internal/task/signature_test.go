@@ -110,7 +110,7 @@ func TestAWorkersOwnRunIsRecognised(t *testing.T) {
 		}
 		signed += min(len(want), 1)
 	}
-	// The rest fail only by comparing numbers, in a test with a common name.
+	// The four others say nothing, or compare numbers in a test with a common name.
 	if signed == 0 || signed < len(files)-4 {
 		t.Errorf("only %d of %d outputs have a signature", signed, len(files))
 	}
