@@ -1,0 +1,111 @@
+// Package secret keeps credentials out of the text that Belay stores or shows.
+package secret
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/textfile"
+)
+
+// A shorter value is a placeholder, and would match ordinary words.
+const minLength = 8
+
+var (
+	credentialName = regexp.MustCompile(`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|_(PASS|PWD|PAT|AUTH))$` +
+		`|(^|_)(TOKEN|SECRET|PASSWORD|(API|ACCESS|PRIVATE)_?KEY)_`)
+	// settingName is about a credential and holds none, as TOKEN_URL does.
+	settingName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|TYPE|HEADER|ENV|TTL(_\w+)?)$|(PUBLIC|PUBLISHABLE)_KEY$`)
+	placeholder = regexp.MustCompile(`^(?i:password|postgres|change[-_]?me|undefined|disabled|x+|\*+|<.*>|your[-_].*)$` +
+		`|^\$(\{.*\}|[A-Z_][A-Z0-9_]*)$|^(~|\.\.?|/[a-z]+|/Users)/`)
+	// assignment is a line of a .env file. Its groups are the name and the value
+	// in double quotes, in single quotes or bare.
+	assignment = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*[=:][ \t]*` +
+		`(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S.*?)(?:[ \t]+#.*)?[ \t]*$)`)
+	unescape = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`)
+)
+
+// Set is the credentials whose values are known. It never changes, and the
+// zero Set still redacts by shape.
+type Set struct {
+	// known has the longest value first, since one may hold another.
+	known []credential
+}
+
+type credential struct{ name, value string }
+
+// FromEnv collects the variables that are named like credentials or listed in
+// alsoNames, and the password of any URL in a variable.
+func FromEnv(env proc.Env, alsoNames ...string) Set {
+	var s Set
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if slices.Contains(alsoNames, name) {
+			s.add(name, value)
+		}
+		s.consider(name, value)
+	}
+	return s.sorted()
+}
+
+// WithFile adds the credentials that a .env file assigns.
+func (s Set) WithFile(text []byte) Set {
+	decoded, err := textfile.Decode(text)
+	if err != nil {
+		decoded = string(text) // One stray byte must not hide the other lines.
+	}
+	s.known = slices.Clone(s.known)
+	for _, m := range assignment.FindAllStringSubmatch(decoded, -1) {
+		s.consider(m[1], m[2]+m[3]+m[4])
+		s.consider(m[1], unescape.Replace(m[2]))
+	}
+	return s.sorted()
+}
+
+func (s *Set) consider(name, value string) {
+	if credentialName.MatchString(name) && !settingName.MatchString(name) && !placeholder.MatchString(value) {
+		s.add(name, value)
+	}
+	for _, m := range urlPassword.FindAllStringSubmatch(value, -1) {
+		if !placeholder.MatchString(m[1]) {
+			s.add(name, m[1])
+		}
+	}
+}
+
+func (s *Set) add(name, value string) {
+	value = strings.TrimSpace(value)
+	if len(value) >= minLength && !slices.ContainsFunc(s.known, func(c credential) bool { return c.value == value }) {
+		s.known = append(s.known, credential{name, value})
+	}
+}
+
+func (s Set) sorted() Set {
+	slices.SortStableFunc(s.known, func(a, b credential) int { return cmp.Compare(len(b.value), len(a.value)) })
+	return s
+}
+
+// Redact replaces each known value with $NAME, and anything else that has the
+// shape of a credential with [redacted].
+func (s Set) Redact(text string) string {
+	for _, c := range s.known {
+		text = strings.ReplaceAll(text, c.value, "$"+c.name)
+	}
+	return redactShapes(text)
+}
+
+// Find names a variable whose value is in text. It does not go by shape.
+func (s Set) Find(text string) (name string, found bool) {
+	for _, c := range s.known {
+		if strings.Contains(text, c.value) {
+			return c.name, true
+		}
+	}
+	return "", false
+}
+
+// String keeps the values out of a log that prints the Set.
+func (Set) String() string { return mask }
