@@ -1,0 +1,124 @@
+package knowledge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/internal/knowledge/search"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+const (
+	// cacheVersion must rise when a file would be parsed into another entry.
+	cacheVersion  = 1
+	indexPatience = 2 * time.Minute
+	indexPoll     = 2 * time.Millisecond
+
+	// brokenMark files the broken documents under one signature, so that a search
+	// can report them without reading all the others.
+	brokenMark task.Signature = "belay: broken lesson file"
+	maxBroken                 = 100
+)
+
+// entry is what the index keeps of a file: a lesson, or why it is none.
+type entry struct {
+	Lesson  task.Lesson `json:"lesson,omitzero"`
+	Problem string      `json:"problem,omitempty"`
+}
+
+// consult calls use with an index of exactly this stock, unless there never
+// were any lessons.
+func (b *Base) consult(ctx context.Context, stock *workspace.Stock, use func(*search.Index) error) (err error) {
+	if stock.Version() == "" {
+		return nil
+	}
+	if err := os.MkdirAll(b.cacheDir, 0o700); err != nil {
+		return fmt.Errorf("make the folder for the index of lessons: %w", err)
+	}
+	file := filepath.Join(b.cacheDir, fmt.Sprintf("lessons-%s-v%d.db", b.repo.ID(), cacheVersion))
+
+	// Without turns, a reader of an older stock could wind the index back under us.
+	turn := flock.New(file + ".turn")
+	waiting, cancel := context.WithTimeout(ctx, indexPatience)
+	defer cancel()
+	if _, err := turn.TryLockContext(waiting, indexPoll); err != nil {
+		return fmt.Errorf("wait for the index of lessons: %w", err)
+	}
+	defer turn.Close()
+
+	index, err := search.Open(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, index.Close()) }()
+	err = index.Sync(ctx, stock.Version(),
+		func() (map[string]string, error) { return lessonFiles(ctx, stock) },
+		func(names []string) ([]search.Doc, error) { return documents(ctx, stock, names) })
+	if err != nil {
+		return err
+	}
+	return use(index)
+}
+
+func lessonFiles(ctx context.Context, stock *workspace.Stock) (map[string]string, error) {
+	files, err := stock.Files(ctx)
+	files = maps.Clone(files)
+	maps.DeleteFunc(files, func(name, _ string) bool { return !isLesson(name) })
+	return files, err
+}
+
+func documents(ctx context.Context, stock *workspace.Stock, names []string) ([]search.Doc, error) {
+	versions, err := stock.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	texts, err := stock.Read(ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	docs := make([]search.Doc, len(names))
+	for i, name := range names {
+		var e entry
+		if p, err := readPage(name, texts[name]); err != nil {
+			e.Problem = err.Error()
+			// The index would never find a blank document. This body has no word to match.
+			docs[i] = search.Doc{Body: "!", Signatures: []task.Signature{brokenMark}, Retired: true}
+		} else {
+			e.Lesson = p.lesson()
+			docs[i] = search.Doc{Title: p.Title, Body: p.Body, Paths: p.Paths, Signatures: e.Lesson.Signatures(), Retired: p.Retired != ""}
+		}
+		docs[i].Key, docs[i].Version = name, versions[name]
+		if docs[i].Payload, err = json.Marshal(e); err != nil {
+			return nil, err
+		}
+	}
+	return docs, nil
+}
+
+// unpack keeps the order of the lessons, and sorts the broken files by name.
+func unpack(docs []search.Doc) (lessons []task.Lesson, broken []Broken, err error) {
+	for _, doc := range docs {
+		var e entry
+		if err := json.Unmarshal(doc.Payload, &e); err != nil {
+			return nil, nil, fmt.Errorf("the index is damaged at %q: %w", doc.Key, err)
+		}
+		if e.Problem == "" {
+			lessons = append(lessons, e.Lesson)
+		} else {
+			broken = append(broken, Broken{File: doc.Key, Problem: e.Problem})
+		}
+	}
+	slices.SortFunc(broken, func(a, b Broken) int { return cmp.Compare(a.File, b.File) })
+	return lessons, slices.Compact(broken), nil
+}

@@ -1,0 +1,143 @@
+// Package knowledge keeps a repository's lessons: Markdown files on a branch of
+// their own, which people can read and edit with git.
+package knowledge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/secret"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// Branch holds the lessons. It shares no history with the code.
+const Branch = "belay/knowledge"
+
+var (
+	// ErrBadInput marks an error that is the caller's to mend: an id that names
+	// no single lesson, or a text that is no lesson.
+	ErrBadInput = errors.New("bad input")
+	// ErrUnknown marks an id that names no lesson, or several. It is also an [ErrBadInput].
+	ErrUnknown = fmt.Errorf("unknown lesson: %w", ErrBadInput)
+)
+
+// inputError matches a sentinel without adding its words to the message.
+type inputError struct {
+	kind    error
+	message string
+}
+
+func (e inputError) Error() string { return e.message }
+func (e inputError) Unwrap() error { return e.kind }
+
+func refuse(kind error, format string, args ...any) error {
+	return inputError{kind, fmt.Sprintf(format, args...)}
+}
+
+// Base is the knowledge base of one repository. Any number of goroutines and
+// processes may use it at once.
+type Base struct {
+	repo     *workspace.Repo
+	shelf    workspace.Shelf
+	cacheDir string
+	secrets  secret.Set
+}
+
+// Open touches nothing. The search index goes in cacheDir once there are
+// lessons, and may be deleted. Repositories may share that folder.
+func Open(repo *workspace.Repo, cacheDir string, secrets secret.Set) *Base {
+	shelf := workspace.Shelf{Repo: repo, Branch: Branch, MaxFile: maxFile, Merge: reconcile}
+	return &Base{repo: repo, shelf: shelf, cacheDir: cacheDir, secrets: secrets}
+}
+
+// Broken is a file on the branch that is skipped, since it is no lesson.
+type Broken struct {
+	File    string `json:"file"`
+	Problem string `json:"problem"`
+}
+
+// Get returns the lesson whose id is, or alone starts with, id. Stale is judged
+// against the commit at, unless that is "".
+func (b *Base) Get(ctx context.Context, id string, at task.Commit) (task.Lesson, error) {
+	stock, err := b.shelf.Look(ctx)
+	if err != nil {
+		return task.Lesson{}, err
+	}
+	found, err := find(ctx, stock, id)
+	if err != nil {
+		return task.Lesson{}, err
+	}
+	lessons := []task.Lesson{found.lesson()}
+	err = b.markStale(ctx, lessons, at)
+	return lessons[0], err
+}
+
+func find(ctx context.Context, stock *workspace.Stock, id string) (*page, error) {
+	files, err := stock.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for name := range files {
+		if isLesson(name) && id != "" && strings.HasPrefix(name, id) {
+			names = append(names, name)
+		}
+	}
+	if exact := fileOf(task.LessonID(id)); slices.Contains(names, exact) {
+		names = []string{exact}
+	}
+	slices.Sort(names)
+	switch {
+	case len(names) == 0:
+		return nil, refuse(ErrUnknown, "there is no lesson %q; see belay kb list", task.OneLine(id))
+	case len(names) > 1:
+		return nil, refuse(ErrUnknown, "%q starts the ids of %d lessons, such as %q and %q; give more of one",
+			id, len(names), idOf(names[0]), idOf(names[1]))
+	}
+	texts, err := stock.Read(ctx, names[0])
+	if err != nil {
+		return nil, err
+	}
+	found, err := readPage(names[0], texts[names[0]])
+	if err != nil {
+		return nil, fmt.Errorf("%q on the branch %s: %w", names[0], Branch, err)
+	}
+	return found, nil
+}
+
+// pages are lessons by file name.
+type pages map[string]*page
+
+// readPages leaves out the files that are missing or broken.
+func readPages(ctx context.Context, stock *workspace.Stock, names []string) (pages, error) {
+	texts, err := stock.Read(ctx, names...)
+	found := pages{}
+	for name, text := range texts {
+		if p, err := readPage(name, text); err == nil {
+			found[name] = p
+		}
+	}
+	return found, err
+}
+
+// change stores those of the pages that differ from what was read. Its message
+// has their ids below the subject.
+func (ps pages) change(subject string) (workspace.Change, error) {
+	change := workspace.Change{Message: subject + "\n", Files: map[string][]byte{}}
+	for _, name := range slices.Sorted(maps.Keys(ps)) {
+		if p := ps[name]; p.changed() {
+			text, err := p.render()
+			if err != nil {
+				return workspace.Change{}, fmt.Errorf("write %q to the branch %s: %w", name, Branch, err)
+			}
+			change.Files[name] = text
+			change.Message += "\n" + string(p.id)
+		}
+	}
+	return change, nil
+}

@@ -1,0 +1,56 @@
+package knowledge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Caps that keep a lesson's file small, however often it is learnt.
+const (
+	maxEvidence       = 10
+	maxSignatures     = 10 // in one task's evidence
+	maxSignatureBytes = 1000
+)
+
+// absorb merges in a lesson that says the same. A person's wording stays.
+// Otherwise a verified wording beats a person's, and that an unverified one.
+func (c *content) absorb(other content) {
+	librarians := !c.byPerson()
+	if librarians && !c.verified() && (other.verified() || other.byPerson()) {
+		c.Title, c.Body, c.Digest, librarians = other.Title, other.Body, "", other.verified()
+	}
+	paths := unite(c.Paths, other.Paths)
+	c.Paths = paths[:min(len(paths), task.MaxLessonPaths)]
+	for _, e := range other.Evidence {
+		c.witness(e)
+	}
+	if librarians {
+		c.Digest = c.digest()
+	}
+	if c.Retired != "" && other.byPerson() {
+		// With its old record, the next task would retire it again.
+		c.Retired, c.Shown, c.Recurred = "", 0, 0
+	}
+}
+
+// witness adds a task's evidence. Beyond the cap the oldest entry goes, unless
+// it has the only fix.
+func (c *content) witness(e evidence) {
+	all := slices.Clone(c.Evidence)
+	i := slices.IndexFunc(all, func(known evidence) bool { return known.Task == e.Task })
+	if i < 0 {
+		i, all = len(all), append(all, evidence{Task: e.Task})
+	}
+	signatures := slices.DeleteFunc(unite(all[i].Signatures, e.Signatures), func(s task.Signature) bool { return len(s) > maxSignatureBytes })
+	all[i].Signatures, all[i].Fix = unite(nil, signatures[:min(len(signatures), maxSignatures)]), cmp.Or(all[i].Fix, e.Fix)
+	for len(all) > maxEvidence {
+		oldest := 0
+		if all[0].fixed() && !slices.ContainsFunc(all[1:], evidence.fixed) {
+			oldest = 1
+		}
+		all = slices.Delete(all, oldest, oldest+1)
+	}
+	c.Evidence = all
+}

@@ -1,0 +1,155 @@
+package knowledge
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/textfile"
+)
+
+const maxDepth = 20
+
+var (
+	opening = regexp.MustCompile(`^\s*---[ \t]*\n`)
+	closing = regexp.MustCompile(`(?m)^---[ \t]*$`)
+	heading = regexp.MustCompile(`^#{1,6}[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$`)
+
+	// earned are the keys that tell what Belay saw.
+	earned = []string{"evidence", "verified", "digest", "shown", "recurred", "shown_to", "recurred_in"}
+)
+
+// Parse reads a lesson that a person wrote. Front matter may give its title and
+// paths; otherwise the first line is the title. Its errors wrap [ErrBadInput].
+func Parse(text []byte) (task.Lesson, error) {
+	p, err := parsePage(text)
+	if err != nil {
+		return task.Lesson{}, refuse(ErrBadInput, "%v", err)
+	}
+	for _, key := range earned {
+		if valueOf(p.front, key) != nil {
+			return task.Lesson{}, refuse(ErrBadInput, "only Belay sets %q; remove it from the front matter", key)
+		}
+	}
+	return task.Lesson{Insight: p.insight()}, nil
+}
+
+func readPage(name string, text []byte) (*page, error) {
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || len(name) > task.MaxLine {
+		return nil, errors.New("its name is too long or not plain text; rename it")
+	}
+	p, err := parsePage(text)
+	if err != nil {
+		return nil, err
+	}
+	p.id = idOf(name)
+	return p, nil
+}
+
+func parsePage(data []byte) (*page, error) {
+	text, err := textfile.Read(bytes.NewReader(data), maxFile)
+	if err != nil {
+		return nil, err
+	}
+	p := &page{}
+	if start := opening.FindStringIndex(text); start != nil {
+		end := closing.FindStringIndex(text[start[1]:])
+		if end == nil {
+			return nil, errors.New(`the front matter has no end; close it with a line "---"`)
+		}
+		// Blank lines stand in for the opening, so that errors count the file's lines.
+		padding := strings.Repeat("\n", strings.Count(text[:start[1]], "\n"))
+		if err := p.parseFront(padding + text[start[1]:][:end[0]]); err != nil {
+			return nil, err
+		}
+		text = text[start[1]+end[1]:]
+	}
+	p.Format, p.Title, p.Body = format, fold(p.Title), strings.TrimSpace(text)
+	if p.Title == "" {
+		p.Title, p.Body = splitTitle(p.Body)
+	}
+	if p.Retired = fold(p.Retired); p.Retired == "false" {
+		p.Retired = ""
+	}
+	p.Paths = unite(nil, p.Paths)
+	p.stored = p.content
+	return p, p.insight().Validate()
+}
+
+func (p *page) parseFront(text string) error {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return badYAML(err)
+	}
+	if len(document.Content) == 0 {
+		return nil
+	}
+	p.front = document.Content[0]
+	p.front.HeadComment = strings.TrimSpace(document.HeadComment + "\n" + p.front.HeadComment)
+	p.front.FootComment = strings.TrimSpace(p.front.FootComment + "\n" + document.FootComment)
+	if p.front.Kind != yaml.MappingNode {
+		return errors.New(`the front matter has no keys; write lines such as "title: Run make first"`)
+	}
+	// A newer format may give the other keys other types.
+	var version int
+	if node := valueOf(p.front, "format"); node != nil && node.Decode(&version) == nil && version > format {
+		return fmt.Errorf("it has format %d, and this Belay reads format %d; upgrade Belay", version, format)
+	}
+	if !plain(p.front, maxDepth) {
+		return errors.New("the front matter has YAML aliases or merge keys, or nests too deeply; write the values out")
+	}
+	if err := p.front.Decode(&p.content); err != nil {
+		return badYAML(err)
+	}
+	if p.Shown < 0 || p.Recurred < 0 {
+		return errors.New(`"shown" and "recurred" are counts; make them 0 or more`)
+	}
+	return nil
+}
+
+func badYAML(err error) error {
+	return fmt.Errorf("repair the front matter: %s", task.OneLine(strings.TrimPrefix(err.Error(), "yaml: ")))
+}
+
+// plain rules out what could grow without bound, or break when a key is rewritten.
+func plain(node *yaml.Node, depth int) bool {
+	return depth > 0 && node.Kind != yaml.AliasNode && node.Tag != "!!merge" &&
+		!slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return !plain(child, depth-1) })
+}
+
+// splitTitle takes the title from a text's first line. A line that is all
+// there is, or that is too long for a title, stays in the body too.
+func splitTitle(text string) (title, body string) {
+	first, rest, _ := strings.Cut(text, "\n")
+	if m := heading.FindStringSubmatch(first); m != nil {
+		return fold(m[1]), strings.TrimSpace(rest)
+	}
+	if second, after, _ := strings.Cut(rest, "\n"); len(second) > 2 && strings.Trim(second, "=- ") == "" {
+		rest = after // The line underlines a heading.
+	}
+	if rest = strings.TrimSpace(rest); rest == "" || len(first) > task.MaxLine {
+		rest = text
+	}
+	return task.OneLine(first), rest
+}
+
+func fold(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// unite returns a new slice with the distinct items of both, but for blank ones.
+func unite[S ~string](a, b []S) (all []S) {
+	seen := map[S]bool{}
+	for _, item := range slices.Concat(a, b) {
+		if !seen[item] && strings.TrimSpace(string(item)) != "" {
+			all, seen[item] = append(all, item), true
+		}
+	}
+	return all
+}

@@ -1,0 +1,108 @@
+package knowledge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/knowledge/search"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	maxFound    = 20
+	maxRecalled = 5
+	// recallBytes is about 1,500 tokens.
+	recallBytes = 6000
+)
+
+// Query says what lessons are wanted for.
+type Query struct {
+	Text       string
+	Paths      []string
+	Signatures []task.Signature
+	// At is the commit against which Stale is judged. "" skips that.
+	At task.Commit
+}
+
+// List returns every lesson, by id. Stale is judged against the commit at,
+// unless that is "".
+func (b *Base) List(ctx context.Context, at task.Commit) ([]task.Lesson, []Broken, error) {
+	lessons, broken, err := b.read(ctx, at, func(index *search.Index) ([]search.Doc, error) { return index.All(ctx) })
+	slices.SortFunc(lessons, func(a, b task.Lesson) int { return cmp.Compare(a.ID, b.ID) })
+	return lessons, broken, err
+}
+
+// Search returns up to 20 lessons for a person, best first. It includes weak
+// matches and retired lessons.
+func (b *Base) Search(ctx context.Context, q Query) ([]task.Lesson, []Broken, error) {
+	return b.search(ctx, q, true)
+}
+
+// Recall returns the lessons that deserve a place in a prompt: relevant, not
+// retired, the stale ones last, and few enough to cost about 1,500 tokens. A
+// query with only signatures gets only lessons about those failures.
+func (b *Base) Recall(ctx context.Context, q Query) ([]task.Lesson, []Broken, error) {
+	found, broken, err := b.search(ctx, q, false)
+	var recalled []task.Lesson
+	room := recallBytes
+	for _, stale := range []bool{false, true} {
+		for _, l := range found {
+			size := len(l.Title) + len(l.Body) + len(strings.Join(l.Paths, ", "))
+			if l.Stale == stale && size <= room && len(recalled) < maxRecalled {
+				// What a person committed has not been through Add.
+				l.Title, l.Body, l.Paths = b.secrets.Redact(l.Title), b.secrets.Redact(l.Body), redactAll(b.secrets, l.Paths)
+				recalled, room = append(recalled, l), room-size
+			}
+		}
+	}
+	return recalled, broken, err
+}
+
+func (b *Base) search(ctx context.Context, q Query, loose bool) ([]task.Lesson, []Broken, error) {
+	// Signatures were stored redacted, and must be asked for alike.
+	wanted := search.Query{Text: q.Text, Paths: q.Paths, Signatures: redactAll(b.secrets, q.Signatures), Limit: maxFound, Loose: loose}
+	return b.read(ctx, q.At, func(index *search.Index) ([]search.Doc, error) {
+		hits, err := index.Search(ctx, wanted)
+		if err != nil {
+			return nil, err
+		}
+		broken, err := index.Search(ctx, search.Query{Signatures: []task.Signature{brokenMark}, Limit: maxBroken, Loose: true})
+		var docs []search.Doc
+		for _, hit := range hits {
+			if hit.BySignature || q.Text != "" || len(q.Paths) > 0 {
+				docs = append(docs, hit.Doc)
+			}
+		}
+		for _, hit := range broken {
+			if hit.Title == "" {
+				docs = append(docs, hit.Doc)
+			}
+		}
+		return docs, err
+	})
+}
+
+func (b *Base) read(ctx context.Context, at task.Commit, pick func(*search.Index) ([]search.Doc, error)) ([]task.Lesson, []Broken, error) {
+	stock, err := b.shelf.Look(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var lessons []task.Lesson
+	var broken []Broken
+	err = b.consult(ctx, stock, func(index *search.Index) error {
+		docs, err := pick(index)
+		if err == nil {
+			lessons, broken, err = unpack(docs)
+		}
+		return err
+	})
+	if err == nil {
+		err = b.markStale(ctx, lessons, at)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return lessons, broken, nil
+}

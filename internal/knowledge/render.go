@@ -1,0 +1,109 @@
+package knowledge
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// render writes the file. Keys that Belay did not change stay as they were
+// written, with their comments.
+func (p *page) render() ([]byte, error) {
+	var was, now yaml.Node
+	if err := errors.Join(was.Encode(p.stored), now.Encode(p.content)); err != nil {
+		return nil, err
+	}
+	front := &now
+	if p.front != nil {
+		front = patched(*p.front, &was, &now)
+	}
+	text := bytes.NewBufferString("---\n")
+	encoder := yaml.NewEncoder(text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(front), encoder.Close()); err != nil {
+		return nil, err
+	}
+	text.WriteString("---\n\n" + p.Body + "\n")
+	_, err := parsePage(text.Bytes()) // Belay never stores what it would skip.
+	return text.Bytes(), err
+}
+
+// patched returns front with the difference between two mappings applied.
+func patched(front yaml.Node, was, now *yaml.Node) *yaml.Node {
+	var pairs []*yaml.Node
+	for pair := range slices.Chunk(front.Content, 2) {
+		key, value := pair[0], pair[1]
+		before, after := valueOf(was, key.Value), valueOf(now, key.Value)
+		if !sameValue(before, after) || key.Value == "title" && value.Value != after.Value {
+			value = after
+		}
+		if value != nil {
+			pairs = append(pairs, key, value)
+		}
+	}
+	for pair := range slices.Chunk(now.Content, 2) {
+		if valueOf(&front, pair[0].Value) == nil {
+			pairs = append(pairs, pair...)
+		}
+	}
+	front.Content = pairs
+	return &front
+}
+
+func sameValue(a, b *yaml.Node) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameValue)
+}
+
+// valueOf returns nil unless there is a mapping and it has the key.
+func valueOf(mapping *yaml.Node, key string) *yaml.Node {
+	if mapping != nil {
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if pair[0].Value == key {
+				return pair[1]
+			}
+		}
+	}
+	return nil
+}
+
+// reconcile joins a person's edit of a file with what Belay changed in it while
+// they had the branch checked out. Where both changed a thing, the person wins.
+func reconcile(base, theirs, ours []byte) []byte {
+	joined, theirErr := parsePage(theirs)
+	belays, ourErr := parsePage(ours)
+	if theirErr != nil || ourErr != nil {
+		return theirs
+	}
+	var was content
+	if p, err := parsePage(base); err == nil {
+		was = p.content
+	}
+	if joined.Title == was.Title && joined.Body == was.Body {
+		joined.Title, joined.Body = belays.Title, belays.Body
+	}
+	adopt(&joined.Paths, was.Paths, belays.Paths)
+	adopt(&joined.Retired, was.Retired, belays.Retired)
+	adopt(&joined.Evidence, was.Evidence, belays.Evidence)
+	adopt(&joined.Digest, was.Digest, belays.Digest)
+	adopt(&joined.Shown, was.Shown, belays.Shown)
+	adopt(&joined.Recurred, was.Recurred, belays.Recurred)
+	adopt(&joined.ShownTo, was.ShownTo, belays.ShownTo)
+	adopt(&joined.RecurredIn, was.RecurredIn, belays.RecurredIn)
+	text, err := joined.render()
+	if err != nil || !joined.changed() {
+		return theirs
+	}
+	return text
+}
+
+func adopt[T any](theirs *T, base, ours T) {
+	if reflect.DeepEqual(*theirs, base) {
+		*theirs = ours
+	}
+}
