@@ -28,7 +28,9 @@ const (
 	// brokenMark files the broken documents under one signature, so that a search
 	// can report them without reading all the others.
 	brokenMark task.Signature = "belay: broken lesson file"
-	maxBroken                 = 100
+	// brokenText has no word to match. The index never finds a blank document.
+	brokenText = "!"
+	maxBroken  = 100
 )
 
 // entry is what the index keeps of a file: a lesson, or why it is none.
@@ -92,8 +94,7 @@ func documents(ctx context.Context, stock *workspace.Stock, names []string) ([]s
 		var e entry
 		if p, err := readPage(name, texts[name]); err != nil {
 			e.Problem = err.Error()
-			// The index would never find a blank document. This body has no word to match.
-			docs[i] = search.Doc{Body: "!", Signatures: []task.Signature{brokenMark}, Retired: true}
+			docs[i] = search.Doc{Title: brokenText, Body: brokenText, Signatures: []task.Signature{brokenMark}, Retired: true}
 		} else {
 			e.Lesson = p.lesson()
 			docs[i] = search.Doc{Title: p.Title, Body: p.Body, Paths: p.Paths, Signatures: e.Lesson.Signatures(), Retired: p.Retired != ""}

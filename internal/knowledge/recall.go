@@ -76,7 +76,7 @@ func (b *Base) search(ctx context.Context, q Query, loose bool) ([]task.Lesson, 
 			}
 		}
 		for _, hit := range broken {
-			if hit.Title == "" {
+			if hit.Title == brokenText {
 				docs = append(docs, hit.Doc)
 			}
 		}
