@@ -19,7 +19,7 @@ import (
 )
 
 // schemaVersion changes with the schema, and with how text becomes terms.
-const schemaVersion = 1
+const schemaVersion = 2
 
 const schema = `
 CREATE TABLE state (tip TEXT);
@@ -52,7 +52,7 @@ func Open(ctx context.Context, file string) (*Index, error) {
 	}
 	x := &Index{file: file}
 	nothing := func(*sql.Tx) error { return nil }
-	if err = x.locked(ctx, (*flock.Flock).TryRLockContext, func() error { return x.transact(ctx, nothing) }); unusable(err) {
+	if err = x.peek(ctx, nothing); unusable(err) {
 		err = x.write(ctx, nothing)
 	}
 	if err != nil {
@@ -64,15 +64,20 @@ func Open(ctx context.Context, file string) (*Index, error) {
 // Close ends the use of the index.
 func (*Index) Close() error { return nil }
 
-// read runs f beside other readers. Damage that it meets is cleared away for
-// the next Sync, and reported, since an empty answer would be a wrong one.
+// peek runs f beside other readers.
+func (x *Index) peek(ctx context.Context, f func(*sql.Tx) error) error {
+	return x.locked(ctx, (*flock.Flock).TryRLockContext, func() error { return x.transact(ctx, f) })
+}
+
+// read is peek, but damage that it meets is cleared away for the next Sync. It
+// is reported all the same, since an empty answer would be a wrong one.
 func (x *Index) read(ctx context.Context, f func(*sql.Tx) error) error {
-	err := x.locked(ctx, (*flock.Flock).TryRLockContext, func() error { return x.transact(ctx, f) })
+	err := x.peek(ctx, f)
 	if !unusable(err) {
 		return err
 	}
-	return errors.Join(fmt.Errorf("%w; try again, and it will be rebuilt", err),
-		x.locked(ctx, (*flock.Flock).TryLockContext, func() error { return x.reset(ctx) }))
+	// Running f again spares a file that someone else has rebuilt meanwhile.
+	return errors.Join(fmt.Errorf("%w; try again, and it will be rebuilt", err), x.write(ctx, f))
 }
 
 // write runs f alone, and once more on a new file if this one is unusable.
@@ -108,8 +113,10 @@ func (x *Index) locked(ctx context.Context, take func(*flock.Flock, context.Cont
 	return nil
 }
 
+// connect keeps the page cache small: a connection is brief, and allocating a
+// page costs more than reading it again.
 func (x *Index) connect() (*sql.DB, error) {
-	return sql.Open("sqlite", "file:"+(&url.URL{Path: x.file}).EscapedPath()+"?mode=rw&_pragma=busy_timeout(10000)")
+	return sql.Open("sqlite", "file:"+(&url.URL{Path: x.file}).EscapedPath()+"?mode=rw&_pragma=busy_timeout(10000)&_pragma=cache_size(64)")
 }
 
 func (x *Index) transact(ctx context.Context, f func(*sql.Tx) error) error {

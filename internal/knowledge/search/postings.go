@@ -12,12 +12,22 @@ import (
 
 // maxPostings is how many docs are read for one term, the latest first. A term
 // that more have tells little, and reading them all would take most of the time.
-const maxPostings = 500
+const maxPostings = 200
 
 // postings returns the docs that have each of the terms.
 func postings(ctx context.Context, tx *sql.Tx, terms []string) (map[string][]docID, error) {
 	return lookUp(ctx, tx, terms,
 		`SELECT rowid AS id FROM terms WHERE terms MATCH '"' || wanted.value || '"' ORDER BY rowid DESC LIMIT ?2`, maxPostings)
+}
+
+// frequency is how many docs have a term, given its postings. Where those were
+// cut short, it goes by how close together they lie.
+func frequency(docs []docID, size int) int {
+	if len(docs) < maxPostings {
+		return len(docs)
+	}
+	span := int(slices.Max(docs)-slices.Min(docs)) + 1
+	return max(len(docs), len(docs)*size/span)
 }
 
 // lookUp runs a query for ids once for each value, which the query knows as

@@ -9,14 +9,15 @@ import (
 // A score is a sum of evidence, in which a word that only one lesson has, once
 // in its body, counts 1.
 const (
-	baseFloor = 2.0
+	baseFloor = 1.3
 	// A hit must reach this share of the best score.
 	shareOfBest = 0.4
 
-	inTitle     = 1.6
-	inPaths     = 1.2
-	repeated    = 1.25
+	inTitle     = 1.15 // or in its paths
+	repeated    = 1.1
 	everydayUse = 0.3
+	// firstWord discounts the strongest match, since one word in common is mostly chance.
+	firstWord = 0.5
 	// typicalTerms is the length of a lesson beyond which its words count for less.
 	typicalTerms = 60
 	// passageTerms is how much of a task is weighed at once. A long task has most
@@ -34,9 +35,6 @@ func rarity(docs, size int) float64 {
 
 // weight is what a term tells, given how many docs have it.
 func weight(term string, docs, size int) float64 {
-	if docs >= maxPostings {
-		docs = min(2*docs, size) // the count was cut short
-	}
 	if everyday[term] {
 		return everydayUse * rarity(docs, size)
 	}
@@ -44,13 +42,10 @@ func weight(term string, docs, size int) float64 {
 }
 
 // floor is the score that chance rarely reaches. Chance does better with more
-// words to match. A task of a word or two cannot offer much, and is asked for less.
+// words to match.
 func floor(terms int) float64 {
-	const ordinary = 8
-	if terms < ordinary {
-		return baseFloor * math.Sqrt(float64(max(terms, 2))/ordinary)
-	}
-	return baseFloor * (1 + 0.25*math.Log(float64(terms)/ordinary))
+	const ordinary, growth = 12, 0.2
+	return baseFloor * (1 + growth*math.Log(float64(max(terms, ordinary))/ordinary))
 }
 
 // passages cuts terms into runs that overlap by half, each without repeats.
@@ -77,10 +72,7 @@ func profileOf(title, body, paths string) profile {
 			p[term] = once * repeated
 		}
 	}
-	for term := range strings.FieldsSeq(paths) {
-		p[term] = max(p[term], inPaths)
-	}
-	for term := range strings.FieldsSeq(title) {
+	for term := range strings.FieldsSeq(title + " " + paths) {
 		p[term] = inTitle
 	}
 	return p
@@ -89,13 +81,14 @@ func profileOf(title, body, paths string) profile {
 // score is the evidence in the passage that has most.
 func (p profile) score(passages [][]string, weights map[string]float64) (best float64) {
 	for _, passage := range passages {
-		sum := 0.0
+		sum, top := 0.0, 0.0
 		for _, term := range passage {
 			if about := p[term]; about > 0 {
 				sum += about * weights[term]
+				top = max(top, about*weights[term])
 			}
 		}
-		best = max(best, sum)
+		best = max(best, sum-(1-firstWord)*top)
 	}
 	return best
 }

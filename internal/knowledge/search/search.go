@@ -13,7 +13,7 @@ import (
 const (
 	defaultLimit = 5
 	// spareCandidates is how many docs beyond the limit are read and weighed.
-	spareCandidates = 50
+	spareCandidates = 40
 	// signatureScore is more than words and paths can reach.
 	signatureScore = 1000
 )
@@ -75,7 +75,7 @@ func (q Query) score(ctx context.Context, tx *sql.Tx) (map[docID]float64, error)
 	}
 	weights := make(map[string]float64, len(found))
 	for term, docs := range found {
-		weights[term] = weight(term, len(docs), size)
+		weights[term] = weight(term, frequency(docs, size), size)
 	}
 	bar := floor(len(vocabulary))
 	rough := roughScores(runs, found, weights)

@@ -18,7 +18,7 @@ func (x *Index) Sync(ctx context.Context, tip string, list func() (map[string]st
 	check := func(tx *sql.Tx) error {
 		return tx.QueryRowContext(ctx, "SELECT tip IS ? FROM state", tip).Scan(&current)
 	}
-	if err := x.read(ctx, check); err == nil && current {
+	if err := x.peek(ctx, check); err == nil && current {
 		return nil
 	}
 	return x.write(ctx, func(tx *sql.Tx) error {
@@ -87,9 +87,13 @@ func insert(ctx context.Context, tx *sql.Tx, docs []Doc, versions map[string]str
 		if err != nil {
 			return err
 		}
-		var id docID
-		err = tx.QueryRowContext(ctx, "INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
-			d.Key, cmp.Or(d.Version, versions[d.Key]), d.blank(), d.Retired, encoded, d.Payload).Scan(&id)
+		// RETURNING would make FTS5 flush a segment for every doc.
+		row, err := tx.ExecContext(ctx, "INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+			d.Key, cmp.Or(d.Version, versions[d.Key]), d.blank(), d.Retired, encoded, d.Payload)
+		if err != nil {
+			return err
+		}
+		id, err := row.LastInsertId()
 		if err != nil {
 			return err
 		}
@@ -108,5 +112,7 @@ func insert(ctx context.Context, tx *sql.Tx, docs []Doc, versions map[string]str
 			}
 		}
 	}
-	return nil
+	// A search pays for each segment of the index, so merge them, by a bounded amount of work.
+	_, err := tx.ExecContext(ctx, "INSERT INTO terms (terms, rank) VALUES ('merge', -2000)")
+	return err
 }

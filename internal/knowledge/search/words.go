@@ -125,7 +125,7 @@ var everyday = setOf(stemmer{}.terms(`add fix change update make use run create 
 	file folder directory line code function method class type value name field option feature support project repo repository
 	test fail failure pass error bug issue problem wrong broken break correct right good bad small large long short
 	user people task case time way thing part number list data default current existing missing implement ensure allow
-	src lib pkg internal app main index js ts py md txt`))
+	src lib pkg internal app main js ts py md txt`))
 
 func setOf(words []string) map[string]bool {
 	set := make(map[string]bool, len(words))
