@@ -11,16 +11,17 @@ import (
 type CloseResult struct {
 	// Salvaged holds the edits of a worker that was cut off, if there were any.
 	Salvaged task.Commit `json:"salvaged,omitempty"`
-	Spent    task.Spend  `json:"spent"`
+	Metered
 }
 
 // Close ends a task's processes and removes its clones, once all work in them
-// is under a ref.
+// is under a ref. It also tells the knowledge base how its lessons fared.
 func (a *Activities) Close(ctx context.Context, scope Scope) (CloseResult, error) {
 	return onSite(ctx, a, scope, func(s *site) (result CloseResult, err error) {
 		if result.Spent, err = s.record.Spent(); err != nil {
 			return result, err
 		}
+		result.Events = s.accountForLessons(ctx)
 		tree, err := s.enterWorktree(ctx)
 		if err != nil {
 			return result, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/prompt"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
 )
@@ -73,7 +74,7 @@ func (m *meter) Guidance() []string {
 			continue
 		}
 		if m.seq, m.found = e.Seq, m.found+1; m.found > m.heard {
-			m.heard, news = m.found, append(news, e.Body)
+			m.heard, news = m.found, append(news, prompt.Guidance(e.Body))
 		}
 	}
 	if news != nil {

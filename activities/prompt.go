@@ -19,8 +19,12 @@ const (
 // prompt renders the brief with what only this machine can add, and keeps a
 // copy in the run's folder.
 func (r *run) prompt(ctx context.Context) (string, error) {
-	c := prompt.Context{Base: r.Scope.Base, Record: r.site.record.Dir}
-	if err := r.addInstructions(ctx, &c); err != nil {
+	c := prompt.Context{Base: r.Scope.Base, Record: r.site.record.Dir, Lessons: r.recall(ctx)}
+	err := r.addInstructions(ctx, &c)
+	if err == nil && r.Brief.Role == task.Librarian {
+		c.Story, err = r.site.record.Story()
+	}
+	if err != nil {
 		return "", err
 	}
 	if r.Commit != r.Scope.Base {

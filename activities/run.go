@@ -132,8 +132,20 @@ func (r *run) request(ctx context.Context) (agent.Request, error) {
 		Env:      r.site.launch.Env,
 		Owner:    r.tree.owner,
 		MaxSteps: r.Scope.Limits.MaxSteps,
-		Monitor:  r.meter,
+		Monitor:  r.watchForKnownFailures(ctx, r.meter),
 	}, err
+}
+
+// tell puts an event on the task's timeline once the run has ended.
+func (r *run) tell(kind task.EventKind, text string, details ...string) {
+	// The run is worth more than a line about it.
+	_ = r.folder.AddEvent(task.Event{Kind: kind, Actor: r.Brief.Role, Round: r.Brief.Round, Text: text, Details: details})
+}
+
+func (r *run) metered() Metered {
+	const maxEvents = 20
+	events, _ := r.folder.Events()
+	return Metered{Spent: r.meter.total(), Events: task.Last(events, maxEvents)}
 }
 
 // halted classifies the end of an agent's run. Other errors pass through.

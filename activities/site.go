@@ -7,8 +7,11 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/knowledge"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/secret"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/workspace"
 )
@@ -32,6 +35,8 @@ type site struct {
 	launch  record.Launch
 	repo    *workspace.Repo
 	workDir string
+	// lessons is the repository's knowledge base.
+	lessons *knowledge.Base
 }
 
 func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
@@ -49,8 +54,16 @@ func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.repo, err = workspace.Open(ctx, origin.RepoPath, s.launch.Env)
-	return s, err
+	if s.repo, err = workspace.Open(ctx, origin.RepoPath, s.launch.Env); err != nil {
+		return nil, err
+	}
+	s.lessons = knowledge.Open(s.repo, a.store.IndexDir(scope.Repo), s.secrets())
+	return s, nil
+}
+
+// secrets are the credentials in the task's environment and copied files.
+func (s *site) secrets() secret.Set {
+	return secret.Gather(s.launch.Env, agent.KeyVariables(s.launch.Agents), s.repo.Root(), s.Copy)
 }
 
 // room is one of a task's private clones, held by one activity at a time.

@@ -13,10 +13,12 @@ import (
 type Metered struct {
 	// Spent is the task's total so far.
 	Spent task.Spend `json:"spent"`
+	// Events are what happened during the run that the timeline should show.
+	Events []task.Event `json:"events,omitempty"`
 }
 
-// Total returns Spent.
-func (m Metered) Total() task.Spend { return m.Spent }
+// Reading returns m, for a workflow that takes any such result.
+func (m Metered) Reading() Metered { return m }
 
 // ProduceResult is one round of a researcher, planner or worker.
 type ProduceResult struct {
@@ -39,7 +41,7 @@ func (a *Activities) Produce(ctx context.Context, in RunInput) (ProduceResult, e
 		if err != nil {
 			return result, r.halted(err)
 		}
-		result.Spent = r.meter.total()
+		result.Metered = r.metered()
 		if in.Brief.Role.Writes() {
 			result.Snapshot, err = r.finishEditing(ctx, result.Submission)
 		}
@@ -77,7 +79,7 @@ type JudgeResult struct {
 func (a *Activities) Judge(ctx context.Context, in RunInput) (JudgeResult, error) {
 	return withRun(ctx, a, in, func(r *run) (JudgeResult, error) {
 		verdict, err := ask(ctx, r, task.ParseVerdict)
-		return JudgeResult{Verdict: verdict, Metered: Metered{r.meter.total()}}, r.halted(err)
+		return JudgeResult{Verdict: verdict, Metered: r.metered()}, r.halted(err)
 	})
 }
 
@@ -91,6 +93,6 @@ type ManageResult struct {
 func (a *Activities) Manage(ctx context.Context, in RunInput) (ManageResult, error) {
 	return withRun(ctx, a, in, func(r *run) (ManageResult, error) {
 		decision, err := ask(ctx, r, func(raw []byte) (task.Decision, error) { return task.ParseDecision(in.Brief.Offer, raw) })
-		return ManageResult{Decision: decision, Metered: Metered{r.meter.total()}}, r.halted(err)
+		return ManageResult{Decision: decision, Metered: r.metered()}, r.halted(err)
 	})
 }

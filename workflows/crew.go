@@ -22,6 +22,8 @@ type Crew struct {
 	Cast   task.Cast   `json:"cast"`
 	Budget task.Budget `json:"budget"`
 	Tally
+	// Events are what its runs have had to tell the timeline.
+	Events []task.Event `json:"events,omitempty"`
 }
 
 // Tally is what a task's agents have used so far.
@@ -33,7 +35,7 @@ type Tally struct {
 }
 
 // metered is the result of an activity that ran an agent.
-type metered interface{ Total() task.Spend }
+type metered interface{ Reading() activities.Metered }
 
 // run has the agent of the brief's role work on a commit.
 func (c *Crew) run(ctx workflow.Context, activity any, brief task.Brief, commit task.Commit, result metered) error {
@@ -49,7 +51,8 @@ func (c *Crew) run(ctx workflow.Context, activity any, brief task.Brief, commit 
 
 	switch {
 	case err == nil:
-		c.Runs, c.Spent = c.Runs+1, c.Spent.Max(result.Total())
+		reading := result.Reading()
+		c.Runs, c.Spent, c.Events = c.Runs+1, c.Spent.Max(reading.Spent), append(c.Events, reading.Events...)
 		return nil
 	case temporal.IsCanceledError(err):
 		return err

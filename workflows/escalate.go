@@ -53,6 +53,7 @@ func (t *taskRun) climb(ctx workflow.Context) error {
 		return t.budgetQuestion()
 	}
 	t.account(ruling.Tally)
+	t.relay(ctx, ruling.Events)
 	t.Escalation = nil
 	for _, i := range ruling.Decided {
 		t.remember(ctx, i)

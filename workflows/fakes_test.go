@@ -24,7 +24,8 @@ var fakes = map[string]fake{
 	"Manage":   metered(manage),
 	"Record":   saveRecord,
 	"Notify":   notify,
-	"Close":    func(w *world, _ *call, _ move) (any, error) { return activities.CloseResult{Spent: w.ledger}, nil },
+	"Learn":    metered(func(*world, *call, move) outcome { return outcome{} }),
+	"Close":    func(w *world, _ *call, _ move) (any, error) { return activities.Metered{Spent: w.ledger}, nil },
 }
 
 type fake func(*world, *call, move) (any, error)

@@ -24,8 +24,9 @@ func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, erro
 		}
 	}
 
-	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	t.Status.Question = nil
+	t.learn(ctx, outcome)
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	t.begin(ctx, t.Status.Stage, t.Status.Round, "tidying up")
 	t.tidy(ctx)
 	switch {
@@ -51,6 +52,7 @@ func (t *taskRun) tidy(ctx workflow.Context) {
 		return
 	}
 	t.Status.Account(left.Spent)
+	t.relay(ctx, left.Events)
 	t.Status.Checkpoint = cmp.Or(left.Salvaged, t.Status.Checkpoint)
 }
 

@@ -45,6 +45,13 @@ func (t *taskRun) note(ctx workflow.Context, kind task.EventKind, text string) {
 	t.record(ctx, task.Entry{Event: task.Event{Kind: kind, Text: text}})
 }
 
+// relay records what happened inside an activity.
+func (t *taskRun) relay(ctx workflow.Context, events []task.Event) {
+	for _, e := range events {
+		t.record(ctx, task.Entry{Event: e})
+	}
+}
+
 // record adds an entry to the task's story, without waiting for the disk.
 func (t *taskRun) record(ctx workflow.Context, e task.Entry) {
 	e.Seq, e.At, e.Generation, e.Text = t.Status.Seq()+1, workflow.Now(ctx), t.Status.Generation, task.OneLine(e.Text)
@@ -54,7 +61,7 @@ func (t *taskRun) record(ctx workflow.Context, e task.Entry) {
 		e.Details = append(e.Details, task.OneLine(detail))
 	}
 	t.Status.Timeline = task.Last(append(t.Status.Timeline, e.Event), maxTimeline)
-	t.unwritten = append(t.unwritten, e)
+	t.unwritten, t.Troubled = append(t.unwritten, e), t.Troubled || e.Teaches()
 	t.publish(ctx)
 }
 

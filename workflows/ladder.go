@@ -35,6 +35,7 @@ type Ruling struct {
 	// OverBudget means that the cap stopped a level before it had decided.
 	OverBudget bool `json:"over_budget,omitempty"`
 	Tally
+	Events []task.Event `json:"events,omitempty"`
 }
 
 // Coordinator is the first level. It can redirect the stuck stage or the task.
@@ -100,7 +101,9 @@ func (c *Case) passUp(role task.Role, reason string) task.Decision {
 	return c.add(role, task.Decision{Action: task.Escalate, Reason: task.Clip(reason, task.MaxSummary)}).Decision
 }
 
-func (c *Case) ruling() Ruling { return Ruling{Decided: c.Decided, Tally: c.Crew.Tally} }
+func (c *Case) ruling() Ruling {
+	return Ruling{Decided: c.Decided, Tally: c.Crew.Tally, Events: c.Crew.Events}
+}
 
 // settle ends a level's turn, and takes an escalation to the level above.
 func (c *Case) settle(ctx workflow.Context, err error, above level) (Ruling, error) {

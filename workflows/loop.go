@@ -161,5 +161,6 @@ func (t *taskRun) runAgent(ctx workflow.Context, activity any, brief task.Brief,
 	crew := t.crew()
 	err := crew.run(ctx, activity, brief, commit, result)
 	t.account(crew.Tally)
+	t.relay(ctx, crew.Events)
 	return t.route("running the "+brief.Role.Label(), brief.Role, err)
 }

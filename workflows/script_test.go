@@ -145,7 +145,7 @@ func (w *world) story() string {
 	var names []string
 	for _, c := range w.calls {
 		switch {
-		case c.replayed || slices.Contains([]actor{prepare, baseline, closing, record, notifier}, c.actor):
+		case c.replayed || slices.Contains([]actor{prepare, baseline, closing, record, notifier, task.Librarian}, c.actor):
 		case c.cancelled || c.Number > 0 && !c.charged:
 			names = append(names, string(c.actor)+"!")
 		default:

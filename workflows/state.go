@@ -39,6 +39,8 @@ type Progress struct {
 	Support    []task.Support      `json:"support,omitempty"`
 	// Abandoned says who gave the task up, and why.
 	Abandoned *task.Failure `json:"abandoned,omitempty"`
+	// Troubled means that something happened from which other tasks could learn.
+	Troubled bool `json:"troubled,omitempty"`
 
 	Questions int      `json:"questions,omitempty"`
 	Guidance  []string `json:"guidance,omitempty"`

@@ -62,7 +62,8 @@ type Monitor interface {
 	// Left is what may still be spent. An agent asks before each model call or
 	// CLI run, and returns ErrBudget when it is empty.
 	Left() task.Budget
-	// Guidance returns what a person has said since the last call. An agent
-	// asks wherever it can add a message to its conversation.
+	// Guidance returns what a person or Belay has had to say since the last
+	// call, each as a whole message that names its source. An agent asks
+	// wherever it can add a message to its conversation.
 	Guidance() []string
 }

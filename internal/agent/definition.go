@@ -43,6 +43,16 @@ type Definition struct {
 	Timeout task.Duration `json:"timeout,omitempty"`
 }
 
+// KeyVariables lists the variables that the definitions name as holding a key.
+func KeyVariables(agents map[task.AgentName]Definition) (names []string) {
+	for _, def := range agents {
+		if def.APIKeyEnv != "" {
+			names = append(names, def.APIKeyEnv)
+		}
+	}
+	return names
+}
+
 // Price is in USD per million tokens.
 type Price struct {
 	Input  float64 `json:"input"`

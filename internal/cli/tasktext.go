@@ -23,15 +23,16 @@ func (a *app) taskText(args []string, file string) (string, error) {
 	case len(args) > 1:
 		return "", errors.New(`the task must be one argument; put it in quotes, as in: belay run "Fix the rounding in total()"`)
 	case file == "-" || file == "" && args[0] == "-":
-		text, err := textfile.Read(a.In, task.MaxText)
-		return text, about("standard input", err)
+		return a.readFile("-", "the task")
 	case file == "" && isFile(args[0]):
 		return "", fmt.Errorf("%s is a file, not a task; to read the task from it, use: belay run -f %[1]s", view.ShellWord(args[0]))
 	case file == "":
 		text, err := textfile.Decode([]byte(args[0]))
 		return text, about("the task", err)
+	case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))):
+		return "", fmt.Errorf("%s would be a task list, which this version cannot run; give one task, in Markdown or text", file)
 	default:
-		return readTaskFile(file)
+		return a.readFile(file, "the task")
 	}
 }
 
@@ -40,13 +41,15 @@ func isFile(name string) bool {
 	return err == nil && !info.IsDir()
 }
 
-func readTaskFile(name string) (string, error) {
-	if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
-		return "", fmt.Errorf("%s would be a task list, which this version cannot run; give one task, in Markdown or text", name)
+// readFile reads the argument of -f, which holds what.
+func (a *app) readFile(name, what string) (string, error) {
+	if name == "-" {
+		text, err := textfile.Read(a.In, task.MaxText)
+		return text, about("standard input", err)
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return "", fmt.Errorf("cannot read the task: %w; check the path after -f", err)
+		return "", fmt.Errorf("cannot read %s: %w; check the path after -f", what, err)
 	}
 	defer file.Close()
 	text, err := textfile.Read(file, task.MaxText)

@@ -1,6 +1,9 @@
 package demo
 
-import "github.com/belay/belay/internal/task"
+import (
+	"github.com/belay/belay/internal/agent/scripted"
+	"github.com/belay/belay/internal/task"
+)
 
 // The filters with which the workers group digits. The first stops after one comma.
 const (
@@ -16,6 +19,7 @@ func newScript() script {
 	s.missCaller()
 	s.findCause()
 	s.startAgain()
+	s.learn()
 	return s
 }
 
@@ -81,4 +85,13 @@ func (s script) startAgain() {
 	s.add(task.Reviewer,
 		bash("sh receipt.sh 123456 && sh jobs/payout acme 123456"),
 		approve("Receipts print $1,234.56, and the bank still gets 1234.56."))
+}
+
+// learn is the librarian, which leaves what the first generation lacked for the next task.
+func (s script) learn() {
+	s.add(task.Librarian, scripted.Use("submit", task.Distillation{Lessons: []task.Distilled{{Insight: task.Insight{
+		Title: "The bank's payout file shares dollars()",
+		Body:  "jobs/payout formats amounts with dollars() in money.sh, and the bank fixes that format. Change how amounts look at the caller.",
+		Paths: []string{"money.sh", "jobs/payout"},
+	}}}}))
 }

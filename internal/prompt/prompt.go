@@ -27,6 +27,10 @@ type Context struct {
 	Base     task.Commit
 	// Record is the folder that a check's log is relative to.
 	Record string
+	// Lessons are what other tasks learnt that may bear on this one.
+	Lessons []task.Lesson
+	// Story is what the librarian learns from.
+	Story task.Story
 }
 
 //go:embed templates
@@ -46,7 +50,7 @@ var templates = func() *template.Template {
 // Render writes the whole prompt of one run. It does not say how to hand in the
 // result, which differs with the kind of agent.
 func Render(brief task.Brief, c Context) (string, error) {
-	if !slices.Contains(task.Stages(), brief.Role) && !brief.Role.Manages() {
+	if !slices.Contains(task.Stages(), brief.Role) && !brief.Role.Manages() && (brief.Role != task.Librarian || brief.Ending == nil) {
 		return "", fmt.Errorf("role %q has no prompt", brief.Role)
 	}
 	if brief.Role.Judges() && brief.Subject == nil && !judgesWork(brief.Role) {
@@ -55,11 +59,25 @@ func Render(brief task.Brief, c Context) (string, error) {
 	if brief.Role.Manages() && (brief.Escalation == nil || len(brief.Offer) == 0) {
 		return "", fmt.Errorf("the %s was given nothing to decide", brief.Role.Label())
 	}
-	var text strings.Builder
-	if err := templates.ExecuteTemplate(&text, string(brief.Role)+".tmpl", view{brief, c}); err != nil {
+	text, err := execute(string(brief.Role)+".tmpl", view{brief, c})
+	if err != nil {
 		return "", fmt.Errorf("writing the %s's prompt: %w", brief.Role.Label(), err)
 	}
-	return strings.ToValidUTF8(text.String(), "\ufffd"), nil
+	return text, nil
+}
+
+// Guidance words what the user says to an agent in the middle of its run.
+func Guidance(message string) string {
+	return "The person who gave you this task adds:\n\n" + message
+}
+
+// Reminder words the lessons about a failure that an agent has just met.
+func Reminder(lessons []task.Lesson) (string, error) { return execute("reminder", lessons) }
+
+func execute(name string, data any) (string, error) {
+	var text strings.Builder
+	err := templates.ExecuteTemplate(&text, name, data)
+	return strings.ToValidUTF8(text.String(), "\ufffd"), err
 }
 
 func judgesWork(role task.Role) bool { return role == task.WorkValidator || role == task.Reviewer }

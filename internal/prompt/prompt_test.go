@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -69,6 +70,7 @@ func scenes(say func(string) string) map[string]scene {
 	}
 	maps.Copy(all, directedScenes(all, say))
 	maps.Copy(all, managerScenes(all, say))
+	maps.Copy(all, lessonScenes(all, say))
 	for name, s := range all {
 		s.brief.Task, s.brief.Round, s.brief.MaxRounds = say("Collapse repeated spaces in slugs."), len(s.brief.Attempts)+1, 8
 		all[name] = s
@@ -158,7 +160,7 @@ func TestRolesDoNotReadEachOthersWords(t *testing.T) {
 
 func TestLaterRoundsKeepTheCachedHead(t *testing.T) {
 	for name, s := range scenes(verbatim) {
-		if s.brief.Role.Manages() {
+		if !slices.Contains(task.Stages(), s.brief.Role) {
 			continue
 		}
 		head, _, _ := strings.Cut(render(t, s), "# This round")

@@ -46,6 +46,12 @@ var descriptions = map[string]string{
 	"instructions": "What the chosen action asks for here, written for an agent that has seen none of this.",
 	"pitfalls":     "Mistakes to avoid, one line each.",
 	"dropped":      `With "rescope": each thing that the user asked for and the new task leaves out, and why.`,
+
+	"lessons":          "What would help another task in this repository. An empty list is a good answer.",
+	"lessons.title":    "One line that states the lesson itself, in the words that a task which needs it would use.",
+	"lessons.body":     "When it applies, what goes wrong, and what works instead, in a few sentences.",
+	"lessons.paths":    "The files, folders or globs that it is about, relative to the repository's root.",
+	"lessons.failures": "The numbers of the failures in the story that this lesson would have prevented.",
 }
 
 // foreignFields lists the fields of its result type that are not a role's to give.
@@ -68,6 +74,8 @@ func Schema(role task.Role, offer ...task.Action) (json.RawMessage, error) {
 		result = reflect.TypeFor[task.Submission]()
 	case role.Judges():
 		result = reflect.TypeFor[task.Verdict]()
+	case role == task.Librarian:
+		result = reflect.TypeFor[task.Distillation]()
 	case role.Manages() && len(offer) > 0:
 		result = reflect.TypeFor[task.Decision]()
 	case role.Manages():

@@ -50,6 +50,8 @@ func wantAccepted(t *testing.T, role task.Role, result string, offer ...task.Act
 		_, err = task.ParseVerdict([]byte(result))
 	case role.Manages():
 		_, err = task.ParseDecision(offer, []byte(result))
+	case role == task.Librarian:
+		_, err = task.ParseDistillation([]byte(result))
 	default:
 		_, err = task.ParseSubmission(role, []byte(result))
 	}
@@ -59,7 +61,7 @@ func wantAccepted(t *testing.T, role task.Role, result string, offer ...task.Act
 }
 
 func TestSchemaGolden(t *testing.T) {
-	for _, role := range []task.Role{task.Researcher, task.Planner, task.Worker, task.Reviewer, task.Coordinator, task.Overseer} {
+	for _, role := range []task.Role{task.Librarian, task.Researcher, task.Planner, task.Worker, task.Reviewer, task.Coordinator, task.Overseer} {
 		raw, _ := schemaOf(t, role, fullOffer(role)...)
 		var indented bytes.Buffer
 		if err := json.Indent(&indented, raw, "", "  "); err != nil {

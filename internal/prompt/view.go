@@ -37,8 +37,11 @@ func (v view) Located(report task.CheckReport) task.CheckReport {
 // Offers reports whether a manager may choose the action.
 func (v view) Offers(action task.Action) bool { return slices.Contains(v.Offer, action) }
 
-// Lessons returns the decisions by which earlier generations were given up.
-func (v view) Lessons() []task.Intervention {
+// MaxLessons is how many lessons the librarian may give.
+func (view) MaxLessons() int { return task.MaxLessons }
+
+// Recreations returns the decisions by which earlier generations were given up.
+func (v view) Recreations() []task.Intervention {
 	return v.directions(func(d task.Intervention) bool { return d.Action == task.Recreate })
 }
 

@@ -21,12 +21,22 @@ func (r Record) Entries(offset int64) ([]task.Entry, int64, error) {
 	return readLines[task.Entry](r.path(eventsFile), offset)
 }
 
+// Story returns every entry once, in order.
+func (r Record) Story() (task.Story, error) {
+	lines, _, err := readLines[logged](r.path(eventsFile), 0)
+	var entries task.Story
+	for _, line := range newStory(lines) {
+		entries = append(entries, line.Entry)
+	}
+	return entries, err
+}
+
 // Timeline returns every event in order.
 func (r Record) Timeline() ([]task.Event, error) {
-	lines, _, err := readLines[logged](r.path(eventsFile), 0)
+	entries, err := r.Story()
 	var events []task.Event
-	for _, line := range newStory(lines) {
-		events = append(events, line.Event)
+	for _, entry := range entries {
+		events = append(events, entry.Event)
 	}
 	return events, err
 }

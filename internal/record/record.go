@@ -35,6 +35,11 @@ func (s Store) Task(id task.ID) Record {
 // WorkDir is where a task's clones live until it ends.
 func (s Store) WorkDir(id task.ID) string { return filepath.Join(string(s), "work", string(id)) }
 
+// IndexDir is where the search index of a repository's lessons is cached.
+func (s Store) IndexDir(repo task.RepoID) string {
+	return filepath.Join(string(s), "index", filepath.Base(string(repo)))
+}
+
 // Tasks lists the tasks that have a record.
 func (s Store) Tasks() ([]task.ID, error) {
 	entries, err := os.ReadDir(s.Task("").Dir)

@@ -10,6 +10,7 @@ import (
 const (
 	acceptedFile = "accepted.json"
 	snapshotFile = "checkpoint.json"
+	noticesFile  = "events.jsonl"
 )
 
 // RunName names one agent run within a task, as in "005-worker".
@@ -56,6 +57,20 @@ func (r Run) Snapshot() (task.Snapshot, bool) {
 // SaveSnapshot marks a worker's run as finished.
 func (r Run) SaveSnapshot(snapshot task.Snapshot) error {
 	return writeJSON(filepath.Join(r.Dir, snapshotFile), snapshot)
+}
+
+// AddEvent keeps an event for the task's timeline until the run reports back.
+func (r Run) AddEvent(event task.Event) error {
+	if err := os.MkdirAll(r.Dir, dirMode); err != nil {
+		return err
+	}
+	return appendLine(filepath.Join(r.Dir, noticesFile), event)
+}
+
+// Events returns what AddEvent was given, over all the run's attempts.
+func (r Run) Events() ([]task.Event, error) {
+	events, _, err := readLines[task.Event](filepath.Join(r.Dir, noticesFile), 0)
+	return events, err
 }
 
 // Clear deletes the folder, so that the run starts over.

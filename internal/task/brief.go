@@ -57,4 +57,7 @@ type Brief struct {
 	// Escalation is what a manager decides on, and Offer the actions open to it.
 	Escalation *Escalation `json:"escalation,omitempty"`
 	Offer      []Action    `json:"offer,omitempty"`
+
+	// Ending tells the librarian how the task ended.
+	Ending *Ending `json:"ending,omitempty"`
 }

@@ -26,6 +26,12 @@ const (
 	EventSupported EventKind = "supported"
 	EventRecreated EventKind = "recreated"
 
+	// EventRecalled is an agent that was shown lessons, EventLearned the
+	// librarian's work, and EventRetired a lesson that kept failing to help.
+	EventRecalled EventKind = "recalled"
+	EventLearned  EventKind = "learned"
+	EventRetired  EventKind = "retired"
+
 	EventAsked   EventKind = "asked"
 	EventGuided  EventKind = "guided"
 	EventPaused  EventKind = "paused"
@@ -67,6 +73,17 @@ type Entry struct {
 	// the evidence of an escalation, question or failure.
 	Body     string    `json:"body,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
+}
+
+// Teaches reports whether the event may hold a lesson for other tasks. Only a
+// bare approval at a gate is a person's answer that cannot.
+func (e Event) Teaches() bool {
+	switch e.Kind {
+	case EventRejected, EventBlocked, EventEscalated, EventRecreated:
+		return true
+	default:
+		return e.Kind == EventDecided && (e.Action != Approve || len(e.Details) > 0)
+	}
 }
 
 // Heading says who did what, as in "reviewer rejected · round 2".

@@ -105,3 +105,21 @@ func (l Lesson) Signatures() (all []Signature) {
 	}
 	return all
 }
+
+// Line names the lesson.
+func (l Lesson) Line() string { return OneLine(string(l.ID) + ": " + l.Title) }
+
+// Standing says how far the lesson can be trusted, as in "unverified, stale".
+func (l Lesson) Standing() string {
+	standing := "unverified"
+	if l.Verified {
+		standing = "verified"
+	}
+	if l.Stale {
+		standing += ", stale"
+	}
+	if l.Retired != "" {
+		standing += ", retired"
+	}
+	return standing
+}

@@ -71,9 +71,7 @@ func (r *run) prepare() error {
 	default:
 		notes = append(notes, r.Prompt)
 	}
-	for _, guidance := range r.Monitor.Guidance() {
-		notes = append(notes, "The person who gave you this task adds:\n\n"+guidance)
-	}
+	notes = append(notes, r.Monitor.Guidance()...)
 	warning := fmt.Sprintf("You are near the step limit, with %s left. Call submit by then, and say what is unfinished.", task.Count(r.stepsLeft(), "step"))
 	if r.stepsLeft() <= lastSteps && !strings.Contains(last.Text(), warning) {
 		notes = append(notes, warning)

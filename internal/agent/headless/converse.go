@@ -10,7 +10,7 @@ import (
 
 // The errors with which a Start asks for another.
 var (
-	// ErrGuidance means that the program was stopped to hear a person.
+	// ErrGuidance means that the program was stopped to hear a message.
 	ErrGuidance = errors.New("there is new guidance")
 	// ErrNoConversation means that the session could not be resumed.
 	ErrNoConversation = errors.New("the conversation cannot be resumed")

@@ -21,10 +21,5 @@ func Correction(why string) string {
 	return "## Your last result was refused\n\n" + why + "\n\nHand in a corrected result. The files are as you left them."
 }
 
-// Guidance passes on what a person has said, if anything.
-func Guidance(said []string) string {
-	if len(said) == 0 {
-		return ""
-	}
-	return "## Guidance from the person who gave you this task\n\n" + strings.Join(said, "\n\n")
-}
+// Guidance passes on the monitor's messages, if there are any.
+func Guidance(said []string) string { return strings.Join(said, "\n\n") }

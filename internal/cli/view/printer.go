@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"charm.land/lipgloss/v2"
@@ -70,6 +71,17 @@ func (p *Printer) field(label string, style lipgloss.Style, value string) {
 	for line := range strings.SplitSeq(strings.TrimSpace(value), "\n") {
 		p.println("  " + p.paint(faint, fmt.Sprintf("%-10s ", label)) + p.paint(style, line))
 		label = ""
+	}
+}
+
+// table prints rows of tab-separated cells in columns.
+func (p *Printer) table(rows []string) {
+	var table strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, strings.Join(rows, "\n"))
+	_ = w.Flush()
+	for line := range strings.Lines(table.String()) {
+		p.println(p.fit(p.paint(plain, strings.TrimSuffix(line, "\n"))))
 	}
 }
 

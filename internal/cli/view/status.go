@@ -3,8 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"charm.land/lipgloss/v2"
@@ -122,16 +120,12 @@ func (p *Printer) List(statuses []task.Status) {
 		p.Line(`No tasks yet. Start one with: belay run "TEXT"`)
 		return
 	}
-	var table strings.Builder
-	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "ID\tSTATE\tSTAGE\tCOST\tSTARTED\tTASK")
+	rows := []string{"ID\tSTATE\tSTAGE\tCOST\tSTARTED\tTASK"}
 	for _, s := range statuses {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", s.ID, s.State, s.Stage, cost(s.Spent), s.Started.Local().Format("Jan _2 15:04"), task.Clip(s.Title, 60))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s",
+			s.ID, s.State, s.Stage, cost(s.Spent), s.Started.Local().Format("Jan _2 15:04"), task.Clip(s.Title, 60)))
 	}
-	_ = w.Flush()
-	for line := range strings.Lines(table.String()) {
-		p.println(p.fit(p.paint(plain, strings.TrimSuffix(line, "\n"))))
-	}
+	p.table(rows)
 }
 
 func took(s task.Status) time.Duration {

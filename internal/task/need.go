@@ -1,0 +1,50 @@
+package task
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Need is what to look for in the knowledge base on behalf of one run.
+type Need struct {
+	Text       string
+	Paths      []string
+	Signatures []Signature
+}
+
+// Need says which lessons a run should be shown. A worker has the plan, so it
+// gets only those about a failure that it has just met. A judge gets none:
+// it rules on the work, not on what others believed.
+func (b Brief) Need() (Need, bool) {
+	need := Need{Text: b.Task, Paths: mentionedPaths(b.Research + "\n" + b.Plan), Signatures: signaturesOf(b.Attempts)}
+	switch {
+	case b.Role == Worker:
+		need = Need{Signatures: signaturesOf(Last(b.Attempts, 1))}
+		return need, len(need.Signatures) > 0
+	case b.Escalation != nil:
+		need.Signatures = signaturesOf(b.Escalation.Attempts)
+	}
+	return need, !b.Role.Judges()
+}
+
+// signaturesOf starts with the latest attempt, since Signatures keeps only so many.
+func signaturesOf(attempts []Attempt) []Signature {
+	var findings []Finding
+	for _, a := range slices.Backward(attempts) {
+		findings = append(findings, a.Findings...)
+	}
+	return Signatures(findings)
+}
+
+var pathPattern = regexp.MustCompile(`[\pL\pN_.@-]+(/[\pL\pN_.@-]+)+|[\pL\pN_-]+\.[a-z]{1,5}\b`)
+
+func mentionedPaths(document string) (paths []string) {
+	const most = 50
+	for _, path := range pathPattern.FindAllString(document, -1) {
+		if path = strings.TrimRight(path, "."); len(paths) < most && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,39 @@
+package starter
+
+import (
+	"context"
+
+	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/knowledge"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/secret"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// Library is a repository's knowledge base. It needs no service.
+type Library struct {
+	*knowledge.Base
+	// Head is the checkout's commit, by which lessons are judged stale.
+	Head task.Commit
+}
+
+// OpenLibrary opens the knowledge base of the repository that holds dir. Its
+// errors are InputErrors.
+func OpenLibrary(ctx context.Context, dir string, env []string) (Library, error) {
+	repo, err := workspace.Open(ctx, dir, env)
+	if err != nil {
+		return Library{}, &InputError{Err: err}
+	}
+	cfg, err := config.Load(env, repo.Root())
+	if err != nil {
+		return Library{}, &InputError{Err: err}
+	}
+	head, err := repo.Resolve(ctx, "")
+	if err != nil {
+		return Library{}, &InputError{Err: err}
+	}
+	secrets := secret.Gather(env, agent.KeyVariables(cfg.Agents), repo.Root(), cfg.Copy)
+	return Library{Base: knowledge.Open(repo, record.Store(cfg.Home.State).IndexDir(repo.ID()), secrets), Head: head}, nil
+}
