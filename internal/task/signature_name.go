@@ -23,12 +23,11 @@ func failedTest(line string) string {
 }
 
 // testSignature goes by the test's own name, since runners spell its groups in
-// several ways. It is blank for a name that many tests might bear.
+// several ways. It is blank for a short phrase, which many tests might bear.
 func testSignature(name string) Signature {
 	name = parameters.ReplaceAllString(testGroups.ReplaceAllString(name, "$1$2$3$4"), "$1")
 	words := strings.Fields(strings.Map(visible, name))
-	identifier := !strings.Contains(name, " ") && len(name) >= len("TestTotal")
-	if !identifier && len(words) < 4 || tellingWords(name) == 0 {
+	if len(words) > 1 && len(words) < 4 || tellingWords(name) == 0 {
 		return ""
 	}
 	return Signature(Clip("failing test: "+strings.Join(words, " "), maxSignature))

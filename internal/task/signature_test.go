@@ -55,7 +55,7 @@ func TestSignaturesOfJudges(t *testing.T) {
 		{Where: "cart/total.go:12", Problem: "Money is held\nin a float."},
 		{Where: "cart/total.go:40-44", Problem: "Money is held in a float."},
 		{Where: "cart/total.go", Problem: "The name is vague.", Severity: task.Note},
-		{Where: "plan", Problem: "the test failed"},
+		{Where: "plan", Problem: "The tests fail."},
 	})
 	if want := []task.Signature{"total.go: Money is held in a float."}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -28,6 +28,7 @@ behave() {
 	researcher | planner) submit ;;
 	worker) echo 42 >answer.txt && submit ;;
 	coordinator | project_manager | overseer) decide escalate ;;
+	librarian) result '"lessons": []' ;;
 	*) approve ;;
 	esac
 }
