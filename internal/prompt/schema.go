@@ -48,9 +48,10 @@ var descriptions = map[string]string{
 	"dropped":      `With "rescope": each thing that the user asked for and the new task leaves out, and why.`,
 
 	"lessons":          "What would help another task in this repository. An empty list is a good answer.",
-	"lessons.title":    "One line that states the lesson itself, in the words that a task which needs it would use.",
+	"lessons.title":    "One line that states the lesson itself.",
 	"lessons.body":     "When it applies, what goes wrong, and what works instead, in a few sentences.",
 	"lessons.paths":    "The files, folders or globs that it is about, relative to the repository's root.",
+	"lessons.keywords": "Ten to fifteen short phrases in which a task that needs this lesson might be worded.",
 	"lessons.failures": "The numbers of the failures in the story that this lesson would have prevented.",
 }
 

@@ -11,6 +11,7 @@ const (
 	MaxLessons     = 5 // from one task
 	MaxLessonBody  = 4 << 10
 	MaxLessonPaths = 20
+	MaxKeywords    = 1 << 10 // bytes in all
 )
 
 // LessonID names a lesson within its repository.
@@ -22,6 +23,10 @@ type Insight struct {
 	Body  string `json:"body"`
 	// Paths are the files, folders or globs that it is about.
 	Paths []string `json:"paths,omitempty"`
+	// Keywords are how a task that needs it might be worded. A task names a
+	// symptom or a feature, and a lesson its cause, so their own words seldom meet.
+	// Only the search reads them.
+	Keywords []string `json:"keywords,omitempty"`
 }
 
 // Validate says what keeps the insight from being a lesson.
@@ -35,6 +40,8 @@ func (i Insight) Validate() error {
 		return fmt.Errorf(`"body" has %d bytes; shorten it to at most %d`, len(i.Body), MaxLessonBody)
 	case len(i.Paths) > MaxLessonPaths:
 		return fmt.Errorf(`"paths" has %d entries; give at most %d, or folders`, len(i.Paths), MaxLessonPaths)
+	case len(strings.Join(i.Keywords, " ")) > MaxKeywords:
+		return fmt.Errorf(`"keywords" are too long; shorten them to at most %d bytes in all`, MaxKeywords)
 	}
 	return nil
 }
@@ -64,6 +71,7 @@ func ParseDistillation(raw []byte) (Distillation, error) {
 	for i := range d.Lessons {
 		l := &d.Lessons[i]
 		l.Title, l.Body, l.Paths = strings.Join(strings.Fields(l.Title), " "), strings.TrimSpace(l.Body), nonBlank(l.Paths)
+		l.Keywords = nonBlank(l.Keywords)
 		if err := l.Validate(); err != nil {
 			return Distillation{}, fmt.Errorf("lessons[%d]: %w", i, err)
 		}
