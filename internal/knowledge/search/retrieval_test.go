@@ -35,9 +35,9 @@ func labelledDocs(t *testing.T) (docs []Doc) {
 	t.Helper()
 	for _, l := range labelled[struct {
 		ID, Title, Body string
-		Paths           []string
+		Paths, Keywords []string
 	}](t, "lessons.json") {
-		docs = append(docs, Doc{Key: l.ID, Title: l.Title, Body: l.Body, Paths: l.Paths})
+		docs = append(docs, Doc{Key: l.ID, Title: l.Title, Body: l.Body, Paths: l.Paths, Keywords: l.Keywords})
 	}
 	return docs
 }
@@ -47,7 +47,7 @@ func labelledDocs(t *testing.T) (docs []Doc) {
 func TestRetrieval(t *testing.T) {
 	x := indexOf(t, labelledDocs(t)...)
 	for _, half := range []struct {
-		name                    string
+		name                   string
 		leastFound, mostMisled int
 	}{{"dev", 11, 2}, {"heldout", 8, 2}} {
 		t.Run(half.name, func(t *testing.T) {
