@@ -97,7 +97,7 @@ func (m *reminder) Step(step agent.Step) {
 func (m *reminder) Guidance() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	messages := append(m.pending, m.Monitor.Guidance()...)
+	messages := slices.Concat(m.pending, m.Monitor.Guidance())
 	m.pending = nil
 	return messages
 }

@@ -81,6 +81,10 @@ func (b *Base) draft(l task.Lesson) (content, error) {
 	for _, name := range l.Paths {
 		c.Paths = unite(c.Paths, []string{task.OneLine(b.clean(name))})
 	}
+	for _, phrase := range l.Keywords {
+		c.Keywords = unite(c.Keywords, []string{task.OneLine(b.clean(phrase))})
+	}
+	c.Keywords = fitting(c.Keywords)
 	for _, e := range l.Evidence {
 		c.witness(evidence{Task: b.taskName(e.Task), Signatures: redactAll(b.secrets, e.Signatures), Fix: e.Fix})
 	}

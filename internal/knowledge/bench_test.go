@@ -29,7 +29,7 @@ func stocked(b *testing.B, n int) (f *fixture, sample content) {
 	}
 	all := pages{}
 	for i := range n {
-		sample = content{Format: format, Title: words(6), Body: words(40), Paths: pathList{fmt.Sprintf("src/p%d/a.go", i%500)}}
+		sample = content{Format: format, Title: words(6), Body: words(40), Paths: textList{fmt.Sprintf("src/p%d/a.go", i%500)}}
 		id := newID(sample, 0)
 		all[fileOf(id)] = &page{id: id, content: sample}
 	}

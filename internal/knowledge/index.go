@@ -97,7 +97,7 @@ func documents(ctx context.Context, stock *workspace.Stock, names []string) ([]s
 			docs[i] = search.Doc{Title: brokenText, Body: brokenText, Signatures: []task.Signature{brokenMark}, Retired: true}
 		} else {
 			e.Lesson = p.lesson()
-			docs[i] = search.Doc{Title: p.Title, Body: p.Body, Paths: p.Paths, Signatures: e.Lesson.Signatures(), Retired: p.Retired != ""}
+			docs[i] = search.Doc{Title: p.Title, Body: p.Body, Paths: p.Paths, Keywords: p.Keywords, Signatures: e.Lesson.Signatures(), Retired: p.Retired != ""}
 		}
 		docs[i].Key, docs[i].Version = name, versions[name]
 		if docs[i].Payload, err = json.Marshal(e); err != nil {

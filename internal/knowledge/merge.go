@@ -3,6 +3,7 @@ package knowledge
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/task"
 )
@@ -23,6 +24,7 @@ func (c *content) absorb(other content) {
 	}
 	paths := unite(c.Paths, other.Paths)
 	c.Paths = paths[:min(len(paths), task.MaxLessonPaths)]
+	c.Keywords = fitting(unite(c.Keywords, other.Keywords))
 	for _, e := range other.Evidence {
 		c.witness(e)
 	}
@@ -53,4 +55,12 @@ func (c *content) witness(e evidence) {
 		all = slices.Delete(all, oldest, oldest+1)
 	}
 	c.Evidence = all
+}
+
+// fitting drops the last keywords until a lesson can hold the rest.
+func fitting(keywords []string) []string {
+	for len(strings.Join(keywords, " ")) > task.MaxKeywords {
+		keywords = keywords[:len(keywords)-1]
+	}
+	return keywords
 }

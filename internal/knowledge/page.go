@@ -39,7 +39,8 @@ type content struct {
 	Format   int        `yaml:"format"`
 	Title    string     `yaml:"title"`
 	Body     string     `yaml:"-"`
-	Paths    pathList   `yaml:"paths,omitempty"`
+	Paths    textList   `yaml:"paths,omitempty"`
+	Keywords textList   `yaml:"keywords,omitempty,flow"`
 	Retired  string     `yaml:"retired,omitempty"`
 	Evidence []evidence `yaml:"evidence,omitempty"`
 	// Digest is there if the librarian worded the lesson, and fits until a
@@ -60,12 +61,12 @@ type evidence struct {
 
 func (e evidence) fixed() bool { return e.Fix != "" }
 
-// pathList also takes a single path without brackets.
-type pathList []string
+// textList also takes a single item without brackets.
+type textList []string
 
-func (l *pathList) UnmarshalYAML(node *yaml.Node) error {
+func (l *textList) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
-		*l = pathList{node.Value}
+		*l = textList{node.Value}
 		return nil
 	}
 	return node.Decode((*[]string)(l))
@@ -83,7 +84,7 @@ func (c content) byPerson() bool { return c.Digest != c.digest() }
 func (c content) verified() bool { return c.fixed() && !c.byPerson() }
 
 func (c content) insight() task.Insight {
-	return task.Insight{Title: c.Title, Body: c.Body, Paths: c.Paths}
+	return task.Insight{Title: c.Title, Body: c.Body, Paths: c.Paths, Keywords: c.Keywords}
 }
 
 func (p *page) changed() bool { return !reflect.DeepEqual(p.content, p.stored) }

@@ -27,8 +27,8 @@ var (
 	earned = []string{"evidence", "verified", "digest", "shown", "recurred", "shown_to", "recurred_in"}
 )
 
-// Parse reads a lesson that a person wrote. Front matter may give its title and
-// paths; otherwise the first line is the title. Its errors wrap [ErrBadInput].
+// Parse reads a lesson that a person wrote. Front matter may give its title,
+// paths and keywords; otherwise the first line is the title. Its errors wrap [ErrBadInput].
 func Parse(text []byte) (task.Lesson, error) {
 	p, err := parsePage(text)
 	if err != nil {
@@ -79,7 +79,7 @@ func parsePage(data []byte) (*page, error) {
 	if p.Retired = fold(p.Retired); p.Retired == "false" {
 		p.Retired = ""
 	}
-	p.Paths = unite(nil, p.Paths)
+	p.Paths, p.Keywords = unite(nil, p.Paths), unite(nil, p.Keywords)
 	p.stored = p.content
 	return p, p.insight().Validate()
 }

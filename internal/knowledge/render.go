@@ -88,6 +88,7 @@ func reconcile(base, theirs, ours []byte) []byte {
 		joined.Title, joined.Body = belays.Title, belays.Body
 	}
 	adopt(&joined.Paths, was.Paths, belays.Paths)
+	adopt(&joined.Keywords, was.Keywords, belays.Keywords)
 	adopt(&joined.Retired, was.Retired, belays.Retired)
 	adopt(&joined.Evidence, was.Evidence, belays.Evidence)
 	adopt(&joined.Digest, was.Digest, belays.Digest)

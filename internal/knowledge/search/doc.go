@@ -18,6 +18,7 @@ type Doc struct {
 	Title, Body  string
 	// Paths are files, folders or globs.
 	Paths      []string
+	Keywords   []string
 	Signatures []task.Signature
 	Retired    bool
 	// Payload comes back as it was given.

@@ -19,7 +19,7 @@ import (
 )
 
 // schemaVersion changes with the schema, and with how text becomes terms.
-const schemaVersion = 2
+const schemaVersion = 3
 
 const schema = `
 CREATE TABLE state (tip TEXT);
@@ -30,7 +30,7 @@ CREATE INDEX docs_blank ON docs (blank);
 CREATE INDEX docs_retired ON docs (retired);
 CREATE TABLE marks (kind TEXT, value TEXT, doc INTEGER, PRIMARY KEY (kind, value, doc)) WITHOUT ROWID;
 CREATE INDEX marks_doc ON marks (doc);
-CREATE VIRTUAL TABLE terms USING fts5 (title, body, paths, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);`
+CREATE VIRTUAL TABLE terms USING fts5 (title, body, paths, keywords, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);`
 
 const (
 	lockWait = 2 * time.Minute

@@ -89,12 +89,12 @@ func (q Query) score(ctx context.Context, tx *sql.Tx) (map[docID]float64, error)
 	}
 	scores := map[docID]float64{}
 	candidates := array(leaders(rough, min(q.Limit, size)+spareCandidates))
-	return scores, eachRow(ctx, tx, "SELECT rowid, title, body, paths FROM terms WHERE rowid IN (SELECT value FROM json_each(?))",
+	return scores, eachRow(ctx, tx, "SELECT rowid, title, body, paths, keywords FROM terms WHERE rowid IN (SELECT value FROM json_each(?))",
 		[]any{candidates}, func(rows *sql.Rows) error {
 			var id docID
-			var title, body, paths string
-			err := rows.Scan(&id, &title, &body, &paths)
-			scores[id] = exact[id] + profileOf(title, body, paths).score(runs, weights)/bar
+			var title, body, paths, keywords string
+			err := rows.Scan(&id, &title, &body, &paths, &keywords)
+			scores[id] = exact[id] + profileOf(title, body+" "+keywords, paths).score(runs, weights)/bar
 			return err
 		})
 }

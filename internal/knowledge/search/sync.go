@@ -101,8 +101,8 @@ func insert(ctx context.Context, tx *sql.Tx, docs []Doc, versions map[string]str
 			continue
 		}
 		column := func(text string) string { return strings.Join(stems.terms(text), " ") }
-		_, err = tx.ExecContext(ctx, "INSERT INTO terms (rowid, title, body, paths) VALUES (?, ?, ?, ?)",
-			id, column(d.Title), column(d.Body), column(strings.Join(d.Paths, " ")))
+		_, err = tx.ExecContext(ctx, "INSERT INTO terms (rowid, title, body, paths, keywords) VALUES (?, ?, ?, ?, ?)",
+			id, column(d.Title), column(d.Body), column(strings.Join(d.Paths, " ")), column(strings.Join(d.Keywords, " ")))
 		if err != nil {
 			return err
 		}
