@@ -15,6 +15,8 @@ const (
 
 	inTitle     = 1.15 // or in its paths
 	repeated    = 1.1
+	inKeywords  = 0.35
+	inPhrase    = 0.9 // on top, for the keyword that matches best
 	everydayUse = 0.3
 	// firstWord discounts the strongest match, since one word in common is mostly chance.
 	firstWord = 0.5
@@ -58,22 +60,35 @@ func passages(terms []string) (all [][]string) {
 
 func distinct(terms []string) []string { return slices.Compact(slices.Sorted(slices.Values(terms))) }
 
-// profile says how much a doc is about each of its terms.
-type profile map[string]float64
+// phraseBreak parts a doc's keywords in the index. FTS5 reads it as a space.
+const phraseBreak = " | "
 
-func profileOf(title, body, paths string) profile {
+// profile says how much a doc is about each of its terms, and holds its keywords.
+type profile struct {
+	about   map[string]float64
+	phrases [][]string
+}
+
+func profileOf(title, body, paths, keywords string) profile {
 	words := strings.Fields(body)
 	once := math.Sqrt(typicalTerms / float64(max(len(words), typicalTerms)))
-	p := make(profile, len(words))
+	p := profile{about: make(map[string]float64, len(words))}
 	for _, term := range words {
-		if p[term] == 0 {
-			p[term] = once
+		if p.about[term] == 0 {
+			p.about[term] = once
 		} else {
-			p[term] = once * repeated
+			p.about[term] = once * repeated
+		}
+	}
+	for phrase := range strings.SplitSeq(keywords, phraseBreak) {
+		terms := distinct(strings.Fields(phrase))
+		p.phrases = append(p.phrases, terms)
+		for _, term := range terms {
+			p.about[term] = max(p.about[term], inKeywords)
 		}
 	}
 	for term := range strings.FieldsSeq(title + " " + paths) {
-		p[term] = inTitle
+		p.about[term] = inTitle
 	}
 	return p
 }
@@ -83,12 +98,31 @@ func (p profile) score(passages [][]string, weights map[string]float64) (best fl
 	for _, passage := range passages {
 		sum, top := 0.0, 0.0
 		for _, term := range passage {
-			if about := p[term]; about > 0 {
+			if about := p.about[term]; about > 0 {
 				sum += about * weights[term]
 				top = max(top, about*weights[term])
 			}
 		}
-		best = max(best, sum-(1-firstWord)*top)
+		if sum > 0 {
+			best = max(best, sum-(1-firstWord)*top+inPhrase*p.bestPhrase(passage, weights))
+		}
+	}
+	return best
+}
+
+// bestPhrase weighs the keyword of which the passage has most. Words that meet
+// within one phrase are far less often chance than words anywhere in a lesson.
+func (p profile) bestPhrase(passage []string, weights map[string]float64) (best float64) {
+	for _, phrase := range p.phrases {
+		met, sum := 0, 0.0
+		for _, term := range phrase {
+			if _, found := slices.BinarySearch(passage, term); found {
+				met, sum = met+1, sum+weights[term]
+			}
+		}
+		if met > 1 || met == len(phrase) && met > 0 {
+			best = max(best, sum*float64(met)/float64(len(phrase)))
+		}
 	}
 	return best
 }

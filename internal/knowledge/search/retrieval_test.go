@@ -49,7 +49,7 @@ func TestRetrieval(t *testing.T) {
 	for _, half := range []struct {
 		name                   string
 		leastFound, mostMisled int
-	}{{"dev", 11, 2}, {"heldout", 8, 2}} {
+	}{{"dev", 26, 3}, {"heldout", 28, 1}} {
 		t.Run(half.name, func(t *testing.T) {
 			var found, foundLoosely, relevant, misled, unrelated int
 			for _, task := range labelled[labelledTask](t, "tasks-"+half.name+".json") {

@@ -94,7 +94,7 @@ func (q Query) score(ctx context.Context, tx *sql.Tx) (map[docID]float64, error)
 			var id docID
 			var title, body, paths, keywords string
 			err := rows.Scan(&id, &title, &body, &paths, &keywords)
-			scores[id] = exact[id] + profileOf(title, body+" "+keywords, paths).score(runs, weights)/bar
+			scores[id] = exact[id] + profileOf(title, body, paths, keywords).score(runs, weights)/bar
 			return err
 		})
 }
