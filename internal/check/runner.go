@@ -46,6 +46,10 @@ type Job struct {
 	Allowed task.Exceptions
 	// Task is the task's text. A test that it names is never excused.
 	Task string
+	// Protect lists the user's globs of files that change only by exception.
+	Protect []string
+	// Earlier are the rounds on which the checks have run before, oldest first.
+	Earlier []task.Checkpoint
 }
 
 // Baseline runs every check on the base commit. Broken set-up is a *SetupError,

@@ -32,6 +32,25 @@ type CheckReport struct {
 	Failures int `json:"failures,omitempty"`
 	// Replaced lists what a plan put in the place of the suite's own commands.
 	Replaced []Replacement `json:"replaced,omitempty"`
+	// Guard is what kept the work from weakening the tests.
+	Guard GuardReport `json:"guard,omitzero"`
+	// Diagnosis is set when the work is red.
+	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
+}
+
+// GuardReport is what the guard did, beside its findings. Its lists hold the first names.
+type GuardReport struct {
+	// Compared counts the base commit's tests that were matched, one by one,
+	// with their results on the new code.
+	Compared int `json:"compared,omitempty"`
+	// Restored lists the edited test files whose base versions were run too.
+	Restored []string `json:"restored,omitempty"`
+	// Granted lists the guarded files that changed by exception.
+	Granted []string `json:"granted,omitempty"`
+	// Added counts the new tests. Unproven names those that pass on the base code
+	// too, and so say nothing of the change.
+	Added    int      `json:"added,omitempty"`
+	Unproven []string `json:"unproven,omitempty"`
 }
 
 // Replacement is a check, or the set-up, that did not run as the user had it.
@@ -57,7 +76,9 @@ type CheckResult struct {
 	Failing []string `json:"failing,omitempty"`
 	// Excused names the first failing tests that an exception excused.
 	Excused []string `json:"excused,omitempty"`
-	Took    Duration `json:"took"`
+	// Flaky names the first tests that failed, and passed when run again.
+	Flaky []string `json:"flaky,omitempty"`
+	Took  Duration `json:"took"`
 	// Log is the file with the whole output, relative to the task's record.
 	Log string `json:"log,omitempty"`
 }
