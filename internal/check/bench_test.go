@@ -45,7 +45,7 @@ func newRunner(t *testing.T, tools ...string) (Runner, *gitBench) {
 		t.Fatal(err)
 	}
 	b.clone = repo.Clone(t.TempDir(), nil)
-	return Runner{Bench: b, Env: env, Record: t.TempDir(), Scratch: t.TempDir()}, b
+	return Runner{Bench: cloneBench{repo, b.clone}, Env: env, Record: t.TempDir(), Scratch: t.TempDir()}, b
 }
 
 func lacking(t *testing.T, tool string) {
@@ -83,12 +83,14 @@ func (b *gitBench) commit(changes files) task.Commit {
 	return task.Commit(b.git("rev-parse", "HEAD"))
 }
 
-func (b *gitBench) Checkout(ctx context.Context, commit task.Commit, spare func(string) bool) (string, error) {
-	return b.clone.Dir(), b.clone.Strip(ctx, commit, spare)
+// cloneBench is the runner's view of a gitBench.
+type cloneBench struct {
+	*workspace.Repo
+	clone *workspace.Clone
 }
 
-func (b *gitBench) Changed(_ context.Context, from, to task.Commit) ([]string, error) {
-	return strings.Split(b.git("diff", "--name-only", string(from), string(to)), "\n"), nil
+func (b cloneBench) Checkout(ctx context.Context, commit task.Commit, spare func(string) bool) (string, error) {
+	return b.clone.Dir(), b.clone.Strip(ctx, commit, spare)
 }
 
 func (b *gitBench) Paths() []string { return strings.Split(b.git("ls-files"), "\n") }

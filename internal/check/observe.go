@@ -43,8 +43,12 @@ func (o *observation) reportsFailure() bool { return o.Counts().Failed > 0 || le
 // observe returns what each check does on the commit, by name. Unless the record
 // holds them all, it runs them all, since one may use what another has built.
 func (r Runner) observe(ctx context.Context, suite task.Suite, commit task.Commit) (map[string]*observation, error) {
+	tree, err := r.Bench.TreeID(ctx, commit)
+	if err != nil {
+		return nil, fmt.Errorf("checks: %w", err)
+	}
 	stem := func(c task.Check) string {
-		return recordName(commit, c.Name, suite.Setup, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
+		return recordName(task.Commit(tree), c.Name, suite.Setup, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
 	}
 	seen := map[string]*observation{}
 	for _, c := range suite.Checks {

@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Compose returns a commit that is onto, with the given files as from has them,
+// or without them where from has none. Either commit may be empty. The same
+// arguments give the same commit, to which no ref points.
+func (r *Repo) Compose(ctx context.Context, onto, from task.Commit, paths []string) (task.Commit, error) {
+	source, err := r.entries(ctx, from)
+	if err != nil {
+		return "", fmt.Errorf("compose a commit: %w", err)
+	}
+	wanted := map[string]bool{}
+	var edits []string
+	for _, name := range paths {
+		wanted[name] = true
+		edits = append(edits, "0 "+strings.Repeat("0", len(emptyTrees[r.format]))+"\t"+name)
+	}
+	for _, e := range source {
+		if wanted[e.path] {
+			edits = append(edits, e.mode+" "+e.object+"\t"+e.path)
+		}
+	}
+	commit, err := r.commitEdits(ctx, onto, edits)
+	if err != nil {
+		return "", fmt.Errorf("compose a commit: %w", err)
+	}
+	return commit, nil
+}
+
+// commitEdits applies records of update-index --index-info to a commit, in an
+// index of its own. The author and date are fixed.
+func (r *Repo) commitEdits(ctx context.Context, onto task.Commit, edits []string) (task.Commit, error) {
+	tree, err := r.treeish(onto)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "belay-index-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	g := r.git.configured("core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false")
+	g.env = g.env.With("GIT_INDEX_FILE=" + filepath.Join(dir, "index"))
+	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		g.env = g.env.With(role+"_NAME=Belay", role+"_EMAIL=belay@localhost", role+"_DATE=2000-01-01T00:00:00Z")
+	}
+	if err := g.run(ctx, "read-tree", tree); err != nil {
+		return "", err
+	}
+	if err := g.reading(joinRecords(edits)).run(ctx, "update-index", "--add", "--replace", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	if tree, err = g.text(ctx, "write-tree"); err != nil {
+		return "", err
+	}
+	args := []string{"commit-tree", "--no-gpg-sign", "-m", "Compose a commit to check", tree}
+	if onto != "" {
+		args = append(args, "-p", string(onto))
+	}
+	out, err := g.text(ctx, args...)
+	return task.Commit(out), err
+}
+
+// Read returns a file of a commit, or the target of a link. The error for a
+// folder, a submodule or a path that is not there wraps [fs.ErrNotExist].
+func (r *Repo) Read(ctx context.Context, commit task.Commit, name string) ([]byte, error) {
+	tree, err := r.treeish(commit)
+	if err != nil {
+		return nil, err
+	}
+	absent, clean := &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}, path.Clean(name)
+	if clean == "." || !filepath.IsLocal(clean) {
+		return nil, absent
+	}
+	records, err := r.git.with("--literal-pathspecs").records(ctx, "ls-tree", "-z", tree, "--", clean)
+	if err != nil {
+		return nil, err
+	}
+	found := parseEntries(records, 2)
+	if len(found) != 1 || found[0].mode == modeSubmodule || found[0].mode == modeFolder {
+		return nil, absent
+	}
+	var content bytes.Buffer
+	err = r.git.stream(ctx, &content, "cat-file", "blob", found[0].object)
+	return content.Bytes(), err
+}
+
+const modeFolder = "040000"
+
+// TreeID names a commit's files: it is the same for commits that have the same.
+func (r *Repo) TreeID(ctx context.Context, commit task.Commit) (string, error) {
+	tree, err := r.treeish(commit)
+	if err != nil {
+		return "", err
+	}
+	id, err := r.git.text(ctx, "rev-parse", "--verify", "--quiet", tree+"^{tree}")
+	if saidNo(err) {
+		return "", errors.New("the repository has no commit " + string(commit))
+	}
+	return id, err
+}
