@@ -18,6 +18,8 @@ type trial struct {
 	// run on the base commit.
 	now, base *observation
 	known     []task.KnownFailure
+	// flaky names the tests that now counts as passed, after a second run.
+	flaky []string
 	// text is the task's.
 	text string
 	// planned marks a check that the plan brought.
@@ -63,6 +65,7 @@ func (t trial) judge() ruling {
 		return r
 	}
 	r.result.Took, r.result.Log = t.now.Took, t.now.Log
+	r.result.Flaky = firstNames(t.flaky)
 	if t.now.Readable() {
 		r.result.Tests = new(task.TestCounts(t.now.Counts()))
 	}
@@ -127,6 +130,14 @@ func listed(names []string, test testlog.Test) []string {
 		return names
 	}
 	return append(names, task.Clip(test.Name, 2*task.MaxLine))
+}
+
+func firstNames(names []string) []string {
+	var first []string
+	for _, name := range names[:min(len(names), maxNames)] {
+		first = append(first, task.Clip(name, 2*task.MaxLine))
+	}
+	return first
 }
 
 // judgeExit rules on a red check in which no failure is left to blame.

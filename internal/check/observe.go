@@ -2,8 +2,10 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -47,9 +49,7 @@ func (r Runner) observe(ctx context.Context, suite task.Suite, commit task.Commi
 	if err != nil {
 		return nil, fmt.Errorf("checks: %w", err)
 	}
-	stem := func(c task.Check) string {
-		return recordName(task.Commit(tree), c.Name, suite.Setup, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
-	}
+	stem := func(c task.Check) string { return r.stem(tree, suite.Setup, c) }
 	seen := map[string]*observation{}
 	for _, c := range suite.Checks {
 		// A missing tool may have been installed since.
@@ -73,6 +73,25 @@ func (r Runner) observe(ctx context.Context, suite task.Suite, commit task.Commi
 		}
 	}
 	return seen, nil
+}
+
+// stem names the record of a check's run on a tree.
+func (r Runner) stem(tree, setup string, c task.Check) string {
+	return recordName(task.Commit(tree), c.Name, setup, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
+}
+
+// forget drops what the suite did on a commit, so that it runs again. The logs stay until then.
+func (r Runner) forget(ctx context.Context, suite task.Suite, commit task.Commit) error {
+	tree, err := r.Bench.TreeID(ctx, commit)
+	if err != nil {
+		return fmt.Errorf("checks: %w", err)
+	}
+	for _, c := range suite.Checks {
+		if err := os.Remove(r.path(r.stem(tree, suite.Setup, c) + ".json")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("forget the run of check %q: %w", c.Name, err)
+		}
+	}
+	return nil
 }
 
 func (r Runner) run(ctx context.Context, root string, c task.Check, log string) (*observation, error) {

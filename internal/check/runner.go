@@ -95,25 +95,50 @@ func (r Runner) verify(ctx context.Context, suite task.Suite, job Job) (task.Che
 	}
 	seen, err := r.observe(ctx, due, job.Commit)
 	if broken, ok := errors.AsType[*SetupError](err); ok {
-		return report(job.Commit, []ruling{broken.ruling()}), nil
+		return r.explain(ctx, job, suite, nil, report(job.Commit, []ruling{broken.ruling()}))
 	}
 	if err != nil {
 		return task.CheckReport{}, err
 	}
 	var rulings []ruling
 	for _, c := range suite.Checks {
-		t := trial{
-			check: c, now: seen[c.Name], known: job.Allowed.KnownFailures, text: job.Task,
-			planned: !job.has(c), testsMayChange: len(job.Allowed.TestChanges) > 0,
+		t, err := r.try(ctx, job, due, c, job.Commit, seen[c.Name])
+		if err != nil {
+			return task.CheckReport{}, err
 		}
-		if t.now != nil && t.now.red() && !t.now.TimedOut {
-			if t.base, err = r.onBase(ctx, job, c); err != nil {
-				return task.CheckReport{}, err
-			}
+		if t.now != nil {
+			seen[c.Name] = t.now
 		}
 		rulings = append(rulings, t.judge())
 	}
-	return report(job.Commit, rulings), nil
+	return r.explain(ctx, job, suite, seen, report(job.Commit, rulings))
+}
+
+// try gathers what the judgement of a check on a commit needs. A red one costs
+// a look for flakes, and the base commit's result.
+func (r Runner) try(ctx context.Context, job Job, suite task.Suite, c task.Check, commit task.Commit, o *observation) (trial, error) {
+	t := trial{
+		check: c, now: o, known: job.Allowed.KnownFailures, text: job.Task,
+		planned: !job.has(c), testsMayChange: len(job.Allowed.TestChanges) > 0,
+	}
+	if o == nil || !o.red() || o.TimedOut {
+		return t, nil
+	}
+	var err error
+	if t.base, err = r.onBase(ctx, job, c); err != nil {
+		return t, err
+	}
+	t.now, t.flaky, err = r.pardonFlakes(ctx, job, suite, c, commit, o)
+	return t, err
+}
+
+// explain adds the diagnosis to a red report.
+func (r Runner) explain(ctx context.Context, job Job, suite task.Suite, seen map[string]*observation, rep task.CheckReport) (task.CheckReport, error) {
+	var err error
+	if !rep.Green() {
+		rep.Diagnosis, err = r.diagnose(ctx, job, suite, seen, rep)
+	}
+	return rep, err
 }
 
 // has reports whether the repository had this check before any plan.
