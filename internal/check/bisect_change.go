@@ -1,0 +1,135 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/check/bisect"
+	"github.com/belay/belay/internal/task"
+)
+
+// maxPlaces is how many files or hunks a culprit lists.
+const maxPlaces = 10
+
+// splicer is a Bench that can see inside files. With any other, bisection stops
+// at whole files, and sprawl is counted in files only.
+type splicer interface {
+	// Patch returns the hunks of one file, with no lines of context.
+	Patch(ctx context.Context, from, to task.Commit, path string) (string, error)
+	// Rewrite returns onto with new contents for files that it has.
+	Rewrite(ctx context.Context, onto task.Commit, contents map[string]string) (task.Commit, error)
+	Stat(ctx context.Context, from, to task.Commit) (task.DiffStat, error)
+}
+
+// piece is a part of a change: a hunk of a file, or with none, all of it.
+type piece struct {
+	file string
+	hunk *bisect.Hunk
+	// old is the file to which the hunk applies.
+	old string
+}
+
+// isolate narrows the change between two commits to files, and those to hunks.
+// With an error it still returns the suspects so far.
+func (b *bisection) isolate(ctx context.Context, from, to task.Commit, files []string) ([]piece, error) {
+	mixing := func(kept []piece) func([]piece) (bisect.Outcome, error) {
+		return func(applied []piece) (bisect.Outcome, error) {
+			commit, err := b.mix(ctx, from, to, slices.Concat(kept, applied))
+			if err != nil {
+				return bisect.Unknown, err
+			}
+			return b.probe(ctx, commit)
+		}
+	}
+	var whole, hunks []piece
+	for _, file := range files {
+		whole = append(whole, piece{file: file})
+	}
+	coarse, err := bisect.Isolate(whole, mixing(nil))
+	if err != nil {
+		return coarse.Suspects, err
+	}
+	for _, suspect := range coarse.Suspects {
+		hunks = append(hunks, b.cut(ctx, from, to, suspect.file)...)
+	}
+	if err := ctx.Err(); err != nil {
+		return coarse.Suspects, err
+	}
+	fine, err := bisect.Isolate(hunks, mixing(coarse.Harmless))
+	return fine.Suspects, err
+}
+
+// cut splits a file's change into hunks. It stays whole unless they rebuild it
+// exactly, as with a file that is new, deleted or binary.
+func (b *bisection) cut(ctx context.Context, from, to task.Commit, file string) []piece {
+	old, errOld := b.Bench.Read(ctx, from, file)
+	now, errNow := b.Bench.Read(ctx, to, file)
+	patch := b.patch(ctx, from, to, file)
+	hunks := bisect.Hunks(patch)
+	if errOld != nil || errNow != nil || len(hunks) == 0 || strings.Contains(patch, "\nold mode ") ||
+		bisect.Apply(string(old), hunks) != string(now) {
+		return []piece{{file: file}}
+	}
+	pieces, text := make([]piece, len(hunks)), string(old)
+	for i := range hunks {
+		pieces[i] = piece{file: file, hunk: &hunks[i], old: text}
+	}
+	return pieces
+}
+
+// patch is empty when it cannot be had, which only makes a culprit less precise.
+func (b *bisection) patch(ctx context.Context, from, to task.Commit, file string) string {
+	if bench, ok := b.Bench.(splicer); ok {
+		if patch, err := bench.Patch(ctx, from, to, file); err == nil {
+			return patch
+		}
+	}
+	return ""
+}
+
+// mix returns a commit that is from, with those pieces of the change.
+func (b *bisection) mix(ctx context.Context, from, to task.Commit, pieces []piece) (task.Commit, error) {
+	var whole []string
+	hunks, contents := map[string][]bisect.Hunk{}, map[string]string{}
+	for _, p := range pieces {
+		if p.hunk == nil {
+			whole = append(whole, p.file)
+			continue
+		}
+		hunks[p.file], contents[p.file] = append(hunks[p.file], *p.hunk), p.old
+	}
+	commit, err := b.Bench.Compose(ctx, from, to, whole)
+	bench, ok := b.Bench.(splicer)
+	if err != nil || !ok || len(hunks) == 0 {
+		return commit, err
+	}
+	for file, old := range contents {
+		contents[file] = bisect.Apply(old, hunks[file])
+	}
+	return bench.Rewrite(ctx, commit, contents)
+}
+
+// describe names the suspects by their lines in the latest commit, which is the
+// one that the worker has before it.
+func (b *bisection) describe(ctx context.Context, from, to task.Commit, suspects []piece) *task.Culprit {
+	latest := b.history[len(b.history)-1].Commit
+	slices.SortStableFunc(suspects, func(x, y piece) int { return cmp.Compare(x.file, y.file) })
+	var places, patch []string
+	for _, p := range suspects[:min(len(suspects), maxPlaces)] {
+		if p.hunk == nil {
+			places, patch = append(places, task.OneLine(p.file)), append(patch, b.patch(ctx, from, to, p.file))
+			continue
+		}
+		line := bisect.Follow(p.hunk.Line(), bisect.Hunks(b.patch(ctx, to, latest, p.file)))
+		places = append(places, task.OneLine(fmt.Sprintf("%s:%d", p.file, line)))
+		patch = append(patch, fmt.Sprintf("--- a/%[1]s\n+++ b/%[1]s\n%s", p.file, p.hunk.Text))
+	}
+	if more := len(suspects) - len(places); more > 0 {
+		places = append(places, fmt.Sprintf("and %d more", more))
+	}
+	text := strings.ToValidUTF8(strings.Join(patch, ""), "�")
+	return &task.Culprit{Places: places, Patch: task.Clip(text, task.MaxEvidence)}
+}

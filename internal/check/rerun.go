@@ -1,0 +1,60 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/task"
+)
+
+// rerun runs the suite on a clean checkout, even if observe has seen it there,
+// and returns what its last check did. The record keeps one such run for each
+// purpose, so that asking again gives the same answer.
+func (r Runner) rerun(ctx context.Context, purpose string, suite task.Suite, commit task.Commit) (*observation, error) {
+	tree, err := r.Bench.TreeID(ctx, commit)
+	if err != nil {
+		return nil, fmt.Errorf("checks: %w", err)
+	}
+	inputs, stems := []string{suite.Setup}, make([]string, len(suite.Checks))
+	for i, c := range suite.Checks {
+		inputs = append(inputs, c.Name, c.Run, path.Clean(c.Dir), r.timeout(c.Timeout).String())
+		stems[i] = recordName(task.Commit(tree), purpose+" "+c.Name, inputs...)
+	}
+	o, result := new(observation), r.path(stems[len(stems)-1]+".json")
+	if load(result, o) {
+		return o, nil
+	}
+	root, err := r.prepare(ctx, suite.Setup, commit)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range suite.Checks {
+		if o, err = r.run(ctx, root, c, stems[i]+".log"); err != nil {
+			return nil, fmt.Errorf("check %q: %w", c.Name, err)
+		}
+	}
+	return o, save(result, o)
+}
+
+// alone is the suite with no check but c.
+func alone(suite task.Suite, c task.Check) task.Suite {
+	return task.Suite{Setup: suite.Setup, Checks: []task.Check{c}}
+}
+
+// upTo is the suite as far as c, which may use what the checks before it built.
+func upTo(suite task.Suite, c task.Check) task.Suite {
+	at := slices.IndexFunc(suite.Checks, func(own task.Check) bool { return own.Name == c.Name })
+	return task.Suite{Setup: suite.Setup, Checks: append(slices.Clone(suite.Checks[:max(at, 0)]), c)}
+}
+
+// testsByName indexes a run. A test that it does not show has no status.
+func testsByName(o *observation) map[string]testlog.Test {
+	tests := map[string]testlog.Test{}
+	for _, test := range o.Tests {
+		tests[test.Name] = test
+	}
+	return tests
+}
