@@ -1,0 +1,101 @@
+// Package deps explains a failure of dependencies, for Go, npm and Python: the
+// import that nothing declares, the stale lockfile, the packages that conflict.
+package deps
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// Ecosystem is a family of manifests, and the tool that resolves them.
+type Ecosystem string
+
+// The ecosystems.
+const (
+	Go     Ecosystem = "go"
+	NPM    Ecosystem = "npm"
+	Python Ecosystem = "python"
+)
+
+// Trouble is what a tool says is wrong with the dependencies.
+type Trouble string
+
+// The troubles.
+const (
+	Conflict    Trouble = "conflict"
+	Unavailable Trouble = "unavailable"
+	StaleLock   Trouble = "stale lockfile"
+	Import      Trouble = "import"
+)
+
+// Complaint is a resolver or import error.
+type Complaint struct {
+	Ecosystem Ecosystem
+	Trouble   Trouble
+	// Subject is the import that failed, or the command that renews a lockfile.
+	Subject string
+}
+
+// npmName admits no path, no alias and nothing that a shell would read.
+const npmName = `((?:@\w[\w.-]*/)?\w[\w.-]*)`
+
+// wordings are tried in order. A pattern's group is the subject.
+var wordings = []struct {
+	Complaint
+	pattern *regexp.Regexp
+}{
+	{Complaint{NPM, Conflict, ""}, regexp.MustCompile(`npm (?:error|ERR!) code ERESOLVE`)},
+	{Complaint{NPM, Unavailable, ""}, regexp.MustCompile(`npm (?:error|ERR!) code (?:ETARGET|E404|ENOVERSIONS|ENOTCACHED)`)},
+	{Complaint{NPM, StaleLock, "npm install"}, regexp.MustCompile("`npm ci` (?:command )?can only install")},
+	{Complaint{NPM, StaleLock, "pnpm install --no-frozen-lockfile"}, regexp.MustCompile(`ERR_PNPM_OUTDATED_LOCKFILE`)},
+	{Complaint{NPM, StaleLock, "yarn install"}, regexp.MustCompile(`Your lockfile needs to be updated|The lockfile would have been modified`)},
+	{Complaint{NPM, StaleLock, "bun install"}, regexp.MustCompile(`lockfile had changes, but lockfile is frozen`)},
+	{Complaint{NPM, Import, ""}, regexp.MustCompile(`(?:Cannot find (?:module|package)|Failed to resolve import) \\?['"]` + npmName + `(?:/[^'"\s]*)?\\?['"]`)},
+
+	{Complaint{Python, Conflict, ""}, regexp.MustCompile(`ResolutionImpossible|have conflicting dependencies|No solution found when resolving|version solving failed`)},
+	{Complaint{Python, Unavailable, ""}, regexp.MustCompile(`No matching distribution found for`)},
+	{Complaint{Python, StaleLock, "uv lock"}, regexp.MustCompile("`uv.lock` needs to be updated")},
+	{Complaint{Python, StaleLock, "poetry lock"}, regexp.MustCompile(`changed significantly since poetry\.lock`)},
+	// A dotted name means that the package was found, and lacks that part.
+	{Complaint{Python, Import, ""}, regexp.MustCompile(`ModuleNotFoundError: No module named '(\w+)'`)},
+
+	{Complaint{Go, Unavailable, ""}, regexp.MustCompile(`@v\d\S*: (?:invalid version|reading \S+: (?:40[34]|410|no such file))|unknown revision|module declares its path as`)},
+	{Complaint{Go, StaleLock, "go mod vendor"}, regexp.MustCompile(`go: inconsistent vendoring`)},
+	{Complaint{Go, StaleLock, "go mod tidy"}, regexp.MustCompile(`missing go\.sum entry|updates to go\.(?:mod|sum) needed`)},
+	{Complaint{Go, Import, ""}, regexp.MustCompile(`(?:no required module provides|cannot find module providing) package (\w[\w./~-]*\w)`)},
+	// Go selects versions without fail. A conflict shows as a dependency that does not compile.
+	{Complaint{Go, Conflict, ""}, regexp.MustCompile(`@v\d[^/\s]*/\S*\.go:\d+:\d+: |ambiguous import: found package`)},
+}
+
+// Read finds a resolver or import error in a command's output.
+func Read(output string) (Complaint, bool) {
+	for _, w := range wordings {
+		if m := w.pattern.FindStringSubmatch(output); m != nil {
+			if len(m) > 1 {
+				w.Subject = task.Clip(m[1], task.MaxLine)
+			}
+			return w.Complaint, true
+		}
+	}
+	return Complaint{}, false
+}
+
+var (
+	npmPrefix = regexp.MustCompile(`^npm (error|ERR!) ?`)
+	// chatter matches progress, and advice to force the install.
+	chatter = regexp.MustCompile(`^(npm (warn|WARN|notice)|go: downloading|\[notice\]|Looking in|Processing|Collecting|Downloading|` +
+		`Using cached|INFO:|To fix this|\d\. |ERROR: ResolutionImpossible|Fix the upstream|For a full report|A complete log|/\S+\.(txt|log)$|$)`)
+)
+
+// gist keeps the lines in which a resolver gives its reason.
+func gist(output string) string {
+	var lines []string
+	for line := range strings.Lines(output) {
+		if line = strings.TrimSpace(npmPrefix.ReplaceAllString(line, "")); !chatter.MatchString(line) {
+			lines = append(lines, line)
+		}
+	}
+	return task.ClipMiddle(strings.Join(lines, "\n"), task.MaxEvidence/4)
+}
