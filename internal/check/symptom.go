@@ -115,6 +115,7 @@ var (
 	// messages find the line of an output that states its error, the surest first.
 	messages = []*regexp.Regexp{
 		regexp.MustCompile(`(?m)^E +(\S.*)`),                          // pytest
+		regexp.MustCompile(`(?m)^\s*error: '(.+)'$`),                  // TAP
 		regexp.MustCompile(`(?m)^\s*error: (?:\|-\n\s*)?(\S.*)`),      // TAP, compilers
 		regexp.MustCompile(`panicked at .*:\n(.+)`),                   // Rust
 		regexp.MustCompile(`(?m)^\s*([\w.]*(?:Error|Exception)\b.*)`), // Python, JavaScript
