@@ -1,0 +1,114 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// ailmentKind is a way in which a machine keeps checks from running.
+type ailmentKind string
+
+const (
+	diskFull     ailmentKind = "full disk"
+	rateLimited  ailmentKind = "rate limit"
+	registryDown ailmentKind = "registry down"
+	lockedOut    ailmentKind = "registry login"
+	noTool       ailmentKind = "missing tool"
+	noVariable   ailmentKind = "missing variable"
+	noPermission ailmentKind = "permissions"
+)
+
+// ailment is output that reads like a fault of the machine. Any program can
+// print it, so it is only a suspicion until a control confirms it.
+type ailment struct {
+	kind ailmentKind
+	// subject is the tool or the variable, where the wording names one.
+	subject string
+	line    string
+}
+
+const (
+	// fetching starts a line in which a package manager reports a download. A test's
+	// own refused connection must not read like an outage.
+	fetching = `(?:npm (?:error|ERR!) |ERR_PNPM_|error (?:An unexpected error occurred: )?"?https?:|\bgo: |\S+@v\d\S*: |` +
+		`Retrying \(Retry|ERROR: HTTP error|Could not fetch URL|Could not install packages|Failed to (?:fetch|download)|` +
+		`failed to download|spurious network error|fatal: unable to access)`
+	variableName = `([A-Z][A-Z0-9_]+)`
+)
+
+// ailmentWordings are tried in order. A pattern's group is the subject.
+var ailmentWordings = []struct {
+	kind    ailmentKind
+	pattern *regexp.Regexp
+}{
+	{diskFull, regexp.MustCompile(`(?i)no space left on device|\bENOSPC\b|dis[kc] quota exceeded`)},
+	{rateLimited, regexp.MustCompile(fetching + `.*(?:\bE429\b|FETCH_429|Too Many Requests|error:? 429)|toomanyrequests: |API rate limit exceeded`)},
+	{lockedOut, regexp.MustCompile(fetching + `.*(?:\bE401\b|\bENEEDAUTH\b|FETCH_401|401 Unauthorized|error:? 401)`)},
+	{registryDown, regexp.MustCompile(fetching + `.*(?:\bE(?:NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH|50[0234])\b|` +
+		`dial tcp|TLS handshake timeout|: 50[0234] [A-Z]|error:? 50[0234]|too many 50[0234]|NewConnectionError|ConnectTimeoutError|` +
+		`Read timed out|Could(?: not|n't) resolve host|Failed to connect|dns error)`)},
+	{noTool, regexp.MustCompile(`(?:^|: )([\w.+-]+): (?:command )?not found$`)},
+	{noTool, regexp.MustCompile(`(?:^|\s)(?:\S*env|make(?:\[\d+\])?): ['‘]?([\w.+-]+)['’]?: (?:No such file or directory|Command not found)`)},
+	{noTool, regexp.MustCompile(`"([\w.+-]+)": executable file not found in`)},
+	{noTool, regexp.MustCompile(`\bspawn(?:Sync)? ([\w.+-]+) ENOENT`)},
+	{noTool, regexp.MustCompile(`python[\d.]*: No module named (\w+)$`)},
+	{noVariable, regexp.MustCompile(`\b` + variableName + `: (?:parameter (?:null or )?not set|unbound variable)`)},
+	{noVariable, regexp.MustCompile(`KeyError: '([A-Z][A-Z0-9]*_[A-Z0-9_]+)'`)},
+	{noVariable, regexp.MustCompile(`(?i:env(?:ironment)? var(?:iable)?):? ['"$]?` + variableName + `['"]? (?:is )?(?:not set|unset|required|missing|must be set)`)},
+	{noVariable, regexp.MustCompile(`(?i:missing (?:required )?env(?:ironment)? var(?:iable)?):? ['"$]?` + variableName)},
+	{noVariable, regexp.MustCompile(`\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)(?: environment variable)? (?:is not set|must be set)`)},
+	{noPermission, regexp.MustCompile(`(?i)permission denied|operation not permitted|read-only file system|\bE(?:ACCES|PERM|ROFS)\b`)},
+}
+
+// ailments lists what the output suggests, the likeliest cause of the rest first.
+func ailments(output string) []ailment {
+	var found []ailment
+	for _, w := range ailmentWordings {
+		for line := range strings.Lines(output) {
+			m := w.pattern.FindStringSubmatch(strings.TrimSpace(line))
+			if m == nil {
+				continue
+			}
+			a := ailment{kind: w.kind, line: task.OneLine(line)}
+			if len(m) > 1 {
+				a.subject = task.OneLine(m[1])
+			}
+			if !slices.ContainsFunc(found, a.is) {
+				found = append(found, a)
+			}
+		}
+	}
+	return found
+}
+
+func (a ailment) is(other ailment) bool { return a.kind == other.kind && a.subject == other.subject }
+
+// passing reports whether waiting may cure it.
+func (a ailment) passing() bool { return a.kind == rateLimited || a.kind == registryDown }
+
+func (a ailment) ofRegistry() bool { return a.passing() || a.kind == lockedOut }
+
+// remedy names the cause, how it was confirmed, and the fix.
+func (a ailment) remedy(proof string) string {
+	cause, fix := "Access is denied", "Correct the owner or mode of that path"
+	switch a.kind {
+	case diskFull:
+		cause, fix = "The disk is full", "Free some space"
+	case rateLimited:
+		cause, fix = "A server limits the rate of requests", "Wait, or log in to it for a higher limit"
+	case registryDown:
+		cause, fix = "A package registry does not answer", "Wait for it, or correct the network, proxy or registry settings"
+	case lockedOut:
+		cause, fix = "A package registry refuses the login", "Renew the token, or log in again"
+	case noTool:
+		cause, fix = a.subject+" is not installed, or not on PATH", "Install it, or answer from a shell that has it on PATH"
+	case noVariable:
+		cause, fix = "The variable "+a.subject+" is not set", "Export it in the shell from which you answer"
+	case noPermission:
+	}
+	return fmt.Sprintf("%s: %s (%s). %s.", cause, proof, a.line, fix)
+}

@@ -1,0 +1,166 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/belay/belay/internal/check/deps"
+	"github.com/belay/belay/internal/task"
+)
+
+// minFree is the room below which a disk counts as full. A tool that ran out
+// of it usually removes its own files as it ends.
+const minFree = 64 << 20
+
+// confirmation is an ailment that a control showed, and how.
+type confirmation struct {
+	ailment
+	proof string
+}
+
+// confirm tests the suspicions by controls in which the work has no part. It
+// returns nil if the machine is not shown to be at fault.
+func (r Runner) confirm(ctx context.Context, job Job, m mishap, suspects []ailment) (*confirmation, error) {
+	if len(suspects) == 0 {
+		return nil, nil
+	}
+	if a := suspects[0]; a.kind == diskFull {
+		for _, dir := range []string{r.Scratch, cmp.Or(r.Env.Get("TMPDIR"), "/tmp"), r.Env.Get("HOME")} {
+			if disk := new(syscall.Statfs_t); syscall.Statfs(dir, disk) == nil && isFull(disk) {
+				return &confirmation{a, "there is no room left for " + dir}, nil
+			}
+		}
+	}
+	if found, err := r.confirmOnBase(ctx, job, m, suspects); found != nil || err != nil {
+		return found, err
+	}
+	if !slices.ContainsFunc(suspects, ailment.ofRegistry) {
+		return nil, nil
+	}
+	return r.confirmAtRegistry(ctx, job, m)
+}
+
+func isFull(disk *syscall.Statfs_t) bool {
+	return disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree || disk.Files > 0 && disk.Ffree == 0
+}
+
+// confirmOnBase runs the base commit afresh, with the user's own commands. The
+// result stays out of the record, which must go on saying what the base once did.
+func (r Runner) confirmOnBase(ctx context.Context, job Job, m mishap, suspects []ailment) (*confirmation, error) {
+	tried := m.suspected(job)
+	if job.Base == "" || len(tried) == 0 && !m.setup {
+		return nil, nil
+	}
+	tree, err := r.Bench.TreeID(ctx, job.Base)
+	if err != nil {
+		return nil, err
+	}
+	if m.setup {
+		// What an earlier set-up left would spare the base from meeting the fault.
+		if err := save(filepath.Join(r.Scratch, receiptFile), setupReceipt{}); err != nil {
+			return nil, err
+		}
+	}
+	root, err := r.prepare(ctx, job.Suite.Setup, job.Base)
+	if broken, ok := errors.AsType[*SetupError](err); ok {
+		// It worked once, or the task would not have started.
+		if shown := ailments(broken.Output); len(shown) > 0 {
+			return &confirmation{shown[0], "set-up now fails on the base commit too"}, nil
+		}
+		return nil, nil
+	}
+	if err != nil || len(tried) == 0 {
+		return nil, err
+	}
+	for _, c := range upTo(job.Suite, tried[len(tried)-1]).Checks {
+		now, err := r.run(ctx, root, c, recordName(task.Commit(tree), "control "+c.Name, c.Run)+".log")
+		if err != nil {
+			return nil, err
+		}
+		was := new(observation)
+		if !load(r.path(r.stem(tree, job.Suite.Setup, c)+".json"), was) {
+			was = nil
+		}
+		for _, a := range now.ailments() {
+			if named(tried, c.Name) >= 0 && slices.ContainsFunc(suspects, a.is) && r.blamesMachine(a, was, job.Task) {
+				return &confirmation{a, "the check " + c.Name + " now fails in the same way on the base commit"}, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+// blamesMachine rules on an ailment that the base commit shows now. If it always
+// did, it may be the very bug that the task is to fix, unless no code could.
+func (r Runner) blamesMachine(a ailment, was *observation, text string) bool {
+	switch {
+	case a.ofRegistry():
+		return true
+	case a.kind == noVariable:
+		return r.Env.Get(a.subject) == "" && !strings.Contains(text, a.subject)
+	default:
+		return was != nil && !slices.ContainsFunc(was.ailments(), a.is)
+	}
+}
+
+// confirmAtRegistry covers a change that adds a package, since the base commit
+// may find all of its own in a cache.
+func (r Runner) confirmAtRegistry(ctx context.Context, job Job, m mishap) (*confirmation, error) {
+	for _, e := range []deps.Ecosystem{deps.Go, deps.NPM, deps.Python} {
+		if len(e.Manifests(m.changed)) == 0 {
+			continue
+		}
+		lab, discard, err := r.lab(job.Commit)
+		if err != nil {
+			return nil, err
+		}
+		// The base's settings, since the change's could name a server that is not there.
+		if settings, err := r.Bench.Read(ctx, job.Base, ".npmrc"); err == nil {
+			_ = os.WriteFile(filepath.Join(lab.Dir, ".npmrc"), settings, 0o600) // without them, the user's are asked
+		}
+		output, err := lab.Ping(ctx, e)
+		discard()
+		if err != nil {
+			return nil, err
+		}
+		if shown := slices.DeleteFunc(ailments(output), func(a ailment) bool { return !a.passing() }); len(shown) > 0 {
+			return &confirmation{shown[0], "a request from outside the project fails too"}, nil
+		}
+	}
+	return nil, nil
+}
+
+// ailments lists what a red run suggests.
+func (o *observation) ailments() []ailment {
+	if !o.red() {
+		return nil
+	}
+	texts := []string{o.Output}
+	for _, b := range o.Breakages {
+		texts = append(texts, b.Output)
+	}
+	for _, test := range task.Last(o.Failing(), maxNames) {
+		texts = append(texts, test.Output)
+	}
+	return ailments(strings.Join(texts, "\n"))
+}
+
+// purge drops every recorded run that shows the ailment, whichever commit and
+// purpose it had, so that all of them run again once the machine is mended.
+func (r Runner) purge(a ailment) error {
+	entries, err := os.ReadDir(r.path(recordFolder))
+	for _, entry := range entries {
+		name, o := r.path(path.Join(recordFolder, entry.Name())), new(observation)
+		if path.Ext(name) == ".json" && load(name, o) && slices.ContainsFunc(o.ailments(), a.is) {
+			err = errors.Join(err, os.Remove(name))
+		}
+	}
+	return err
+}
