@@ -35,7 +35,7 @@ const (
 	// fetching starts a line in which a package manager reports a download. A test's
 	// own refused connection must not read like an outage.
 	fetching = `(?:npm (?:error|ERR!) |ERR_PNPM_|error (?:An unexpected error occurred: )?"?https?:|\bgo: |\S+@v\d\S*: |` +
-		`Retrying \(Retry|ERROR: HTTP error|Could not fetch URL|Could not install packages|Failed to (?:fetch|download)|` +
+		`Retrying \(Retry|ERROR: HTTP |Could not fetch URL|Could not install packages|Failed to (?:fetch|download)|` +
 		`failed to download|spurious network error|fatal: unable to access)`
 	variableName = `([A-Z][A-Z0-9_]+)`
 )
@@ -51,7 +51,7 @@ var ailmentWordings = []struct {
 	{registryDown, regexp.MustCompile(fetching + `.*(?:\bE(?:NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH|50[0234])\b|` +
 		`dial tcp|TLS handshake timeout|: 50[0234] [A-Z]|error:? 50[0234]|too many 50[0234]|NewConnectionError|ConnectTimeoutError|` +
 		`Read timed out|Could(?: not|n't) resolve host|Failed to connect|dns error)`)},
-	{noTool, regexp.MustCompile(`(?:^|: )([\w.+-]+): (?:command )?not found$`)},
+	{noTool, regexp.MustCompile(`(?:^|\s)(?:\S*sh|[^\s:]+: (?:line )?\d+): (?:exec: |eval: )?([\w.+-]+): (?:command )?not found$`)},
 	{noTool, regexp.MustCompile(`(?:^|\s)(?:\S*env|make(?:\[\d+\])?): ['‘]?([\w.+-]+)['’]?: (?:No such file or directory|Command not found)`)},
 	{noTool, regexp.MustCompile(`"([\w.+-]+)": executable file not found in`)},
 	{noTool, regexp.MustCompile(`\bspawn(?:Sync)? ([\w.+-]+) ENOENT`)},

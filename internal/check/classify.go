@@ -32,9 +32,10 @@ type mishap struct {
 	// red are the checks that failed by themselves, and not only by the guard's word.
 	red  []task.Check
 	seen map[string]*observation
-	// text is the output of the failures that nothing excuses.
-	text    string
-	changed []string
+	// text is the output of the failures that nothing excuses. What else the red
+	// checks printed, passing tests included, is in aside.
+	text, aside string
+	changed     []string
 }
 
 func newMishap(suite task.Suite, seen map[string]*observation, rep task.CheckReport) mishap {
@@ -48,8 +49,11 @@ func newMishap(suite task.Suite, seen map[string]*observation, rep task.CheckRep
 			continue
 		}
 		m.red = append(m.red, suite.Checks[at])
-		if len(result.Excused) == 0 {
+		switch {
+		case len(o.Breakages) > 0:
 			m.text += o.Output + "\n"
+		case len(result.Excused) == 0:
+			m.aside += o.Output + "\n"
 		}
 	}
 	return m
@@ -97,7 +101,7 @@ func (r Runner) classify(ctx context.Context, job Job, suite task.Suite, seen ma
 	if m.guarded() {
 		return nil
 	}
-	suspects := ailments(m.text)
+	suspects := ailments(m.text + m.aside)
 	found, err := r.confirm(ctx, job, m, suspects)
 	if found != nil {
 		d.Class, d.Remedy, d.Passing = task.Environment, found.remedy(found.proof), found.passing()
@@ -108,7 +112,7 @@ func (r Runner) classify(ctx context.Context, job Job, suite task.Suite, seen ma
 		err = errors.Join(err, r.purge(suspects[at]))
 	}
 	explanation, depsErr := r.explainDependencies(ctx, job, suite, m)
-	if d.Dependencies = cmp.Or(explanation, r.uninstalled(suspects)); d.Dependencies != "" {
+	if d.Dependencies = cmp.Or(explanation, r.uninstalled(ailments(m.text))); d.Dependencies != "" {
 		d.Class = task.MissingDependency
 	}
 	return errors.Join(err, depsErr)

@@ -89,7 +89,7 @@ func (r Runner) confirmOnBase(ctx context.Context, job Job, m mishap, suspects [
 			was = nil
 		}
 		for _, a := range now.ailments() {
-			if named(tried, c.Name) >= 0 && slices.ContainsFunc(suspects, a.is) && r.blamesMachine(a, was, job.Task) {
+			if named(tried, c.Name) >= 0 && slices.ContainsFunc(suspects, a.is) && r.blamesMachine(a, was, job) {
 				return &confirmation{a, "the check " + c.Name + " now fails in the same way on the base commit"}, nil
 			}
 		}
@@ -99,14 +99,17 @@ func (r Runner) confirmOnBase(ctx context.Context, job Job, m mishap, suspects [
 
 // blamesMachine rules on an ailment that the base commit shows now. If it always
 // did, it may be the very bug that the task is to fix, unless no code could.
-func (r Runner) blamesMachine(a ailment, was *observation, text string) bool {
+func (r Runner) blamesMachine(a ailment, was *observation, job Job) bool {
 	switch {
-	case a.ofRegistry():
+	case was != nil && !slices.ContainsFunc(was.ailments(), a.is):
 		return true
+	case len(job.Allowed.KnownFailures) > 0:
+		// The work could echo an excused test's words.
+		return false
 	case a.kind == noVariable:
-		return r.Env.Get(a.subject) == "" && !strings.Contains(text, a.subject)
+		return r.Env.Get(a.subject) == "" && !strings.Contains(job.Task, a.subject)
 	default:
-		return was != nil && !slices.ContainsFunc(was.ailments(), a.is)
+		return a.ofRegistry()
 	}
 }
 

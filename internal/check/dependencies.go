@@ -65,7 +65,7 @@ func (r Runner) reader(ctx context.Context, commit task.Commit) func(name string
 func (r Runner) lab(commit task.Commit) (*deps.Lab, func(), error) {
 	// The name is fixed, so that what a crash left is removed the next time.
 	dir, runs := filepath.Join(r.Scratch, "dependencies"), 0
-	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
+	if err := errors.Join(demolish(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return nil, nil, fmt.Errorf("make a clean environment: %w", err)
 	}
 	return &deps.Lab{
@@ -75,7 +75,15 @@ func (r Runner) lab(commit task.Commit) (*deps.Lab, func(), error) {
 			runs++
 			return r.execute(ctx, cmd, recordName(commit, fmt.Sprintf("dependencies %02d", runs), cmd.Argv...)+".log", out)
 		},
-	}, func() { _ = os.RemoveAll(dir) }, nil
+	}, func() { _ = demolish(dir) }, nil
+}
+
+// demolish removes a folder even where Go has made its modules read-only.
+func demolish(dir string) error {
+	for name := range walk(dir, nil, func(_ string, entry fs.DirEntry) bool { return entry.IsDir() }) {
+		_ = os.Chmod(filepath.Join(dir, name), 0o700) // RemoveAll reports what remains
+	}
+	return os.RemoveAll(dir)
 }
 
 // export copies the commit's files to a folder, without anything that set-up made.

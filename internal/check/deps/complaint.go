@@ -61,7 +61,7 @@ var wordings = []struct {
 	// A dotted name means that the package was found, and lacks that part.
 	{Complaint{Python, Import, ""}, regexp.MustCompile(`ModuleNotFoundError: No module named '(\w+)'`)},
 
-	{Complaint{Go, Unavailable, ""}, regexp.MustCompile(`@v\d\S*: (?:invalid version|reading \S+: (?:40[34]|410|no such file))|unknown revision|module declares its path as`)},
+	{Complaint{Go, Unavailable, ""}, regexp.MustCompile(`@v\d\S*: (?:invalid version|reading \S+: (?:40[34]|410|no such file))|at revision \S+: unknown revision|module declares its path as`)},
 	{Complaint{Go, StaleLock, "go mod vendor"}, regexp.MustCompile(`go: inconsistent vendoring`)},
 	{Complaint{Go, StaleLock, "go mod tidy"}, regexp.MustCompile(`missing go\.sum entry|updates to go\.(?:mod|sum) needed`)},
 	{Complaint{Go, Import, ""}, regexp.MustCompile(`(?:no required module provides|cannot find module providing) package (\w[\w./~-]*\w)`)},
@@ -84,9 +84,9 @@ func Read(output string) (Complaint, bool) {
 
 var (
 	npmPrefix = regexp.MustCompile(`^npm (error|ERR!) ?`)
-	// chatter matches progress, and advice to force the install.
+	// chatter matches progress, the names of files that will be gone, and advice to force the install.
 	chatter = regexp.MustCompile(`^(npm (warn|WARN|notice)|go: downloading|\[notice\]|Looking in|Processing|Collecting|Downloading|` +
-		`Using cached|INFO:|To fix this|\d\. |ERROR: ResolutionImpossible|Fix the upstream|For a full report|A complete log|/\S+\.(txt|log)$|$)`)
+		`Using cached|INFO:|To fix this|\d\. |ERROR: (ResolutionImpossible|Cannot install -r)|Fix the upstream|For a full report|A complete log|\S*_logs/\S+$|$)`)
 )
 
 // gist keeps the lines in which a resolver gives its reason.

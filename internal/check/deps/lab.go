@@ -70,7 +70,8 @@ func (l *Lab) run(ctx context.Context, dir string, argv ...string) (outcome, err
 		return outcome{output: argv[0] + " is not on PATH"}, nil //nolint:nilerr // a finding, and no reason to lose the report
 	}
 	env := l.Env.With(
-		"GOMODCACHE="+filepath.Join(l.Dir, "go"), "GOFLAGS=-mod=mod -modcacherw -buildvcs=false", "GOWORK=off",
+		"GOMODCACHE="+filepath.Join(l.Dir, "go"), "GOWORK=off",
+		"GOFLAGS="+strings.TrimSpace(l.Env.Get("GOFLAGS")+" -mod=mod -buildvcs=false"),
 		"npm_config_cache="+filepath.Join(l.Dir, "npm"), "npm_config_update_notifier=false",
 		"PIP_CACHE_DIR="+filepath.Join(l.Dir, "pip"), "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1",
 	).Without("NPM_CONFIG_CACHE", "PYTHONPATH")

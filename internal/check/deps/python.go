@@ -160,7 +160,7 @@ func unimportedPython(change Change, name string) string {
 	has := func(base string) bool {
 		return slices.ContainsFunc(change.Files, func(file string) bool { return path.Base(file) == base })
 	}
-	add := fmt.Sprintf("`echo %s >> requirements.txt`, and ask for a `setup` that installs that file", pkg)
+	add := fmt.Sprintf("`printf '\\n%s\\n' >> requirements.txt`, and ask for a `setup` that installs that file", pkg)
 	switch {
 	case has("uv.lock"):
 		add = "`uv add " + pkg + "`"
@@ -169,7 +169,7 @@ func unimportedPython(change Change, name string) string {
 	case has("pyproject.toml") && !has("requirements.txt"):
 		add = fmt.Sprintf("an entry %q in the dependencies of pyproject.toml", pkg)
 	case has("requirements.txt"):
-		add = fmt.Sprintf("`echo %s >> requirements.txt`", pkg)
+		add = fmt.Sprintf("`printf '\\n%s\\n' >> requirements.txt`", pkg)
 	}
 	return fmt.Sprintf("%s is imported, but is neither in the project nor declared in a manifest. If it is a published package, add it with %s.", name, add)
 }
