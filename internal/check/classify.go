@@ -39,13 +39,16 @@ type mishap struct {
 }
 
 func newMishap(suite task.Suite, seen map[string]*observation, rep task.CheckReport) mishap {
-	m := mishap{setup: seen == nil, seen: seen}
+	failed := func(result task.CheckResult) bool {
+		return result.Outcome == task.CheckFailed || result.Outcome == task.CheckTimedOut
+	}
+	m := mishap{setup: seen == nil && slices.ContainsFunc(rep.Results, failed), seen: seen}
 	for _, f := range task.Blockers(rep.Findings) {
 		m.text += f.Problem + "\n"
 	}
 	for _, result := range rep.Results {
 		o, at := seen[result.Name], named(suite.Checks, result.Name)
-		if at < 0 || o == nil || !o.red() || result.Outcome != task.CheckFailed && result.Outcome != task.CheckTimedOut {
+		if at < 0 || o == nil || !o.red() || !failed(result) {
 			continue
 		}
 		m.red = append(m.red, suite.Checks[at])

@@ -144,3 +144,15 @@ func TestARegistryThatIsDownIsWaitedFor(t *testing.T) {
 	healthy.Store(true)
 	classed(t, r, job, task.Unknown)
 }
+
+func TestAGuardsFindingIsATestFailure(t *testing.T) {
+	r, bench := newRunner(t)
+	job := Job{Suite: suiteOf("true"), Base: bench.commit(files{"a": "1"}), Commit: bench.commit(files{"a": "2"})}
+	rep := task.CheckReport{Findings: []task.Finding{{Problem: "the test of permission denied is gone: Cannot find module 'x'"}}}
+	for _, seen := range []map[string]*observation{nil, {"unit": exited(0)}} {
+		var d task.Diagnosis
+		if err := r.classify(t.Context(), job, job.Suite, seen, rep, &d); err != nil || d.Class != task.TestFailure {
+			t.Errorf("got %+v, %v", d, err)
+		}
+	}
+}
