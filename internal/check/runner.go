@@ -27,6 +27,9 @@ type Bench interface {
 	Compose(ctx context.Context, onto, from task.Commit, paths []string) (task.Commit, error)
 	// Read returns a file of a commit, or an error that wraps fs.ErrNotExist.
 	Read(ctx context.Context, commit task.Commit, path string) ([]byte, error)
+	// ReadAll returns those of the files that the commit has, none of them nil. It
+	// may cut a large one short. The commit may be empty.
+	ReadAll(ctx context.Context, commit task.Commit, paths []string) (map[string][]byte, error)
 	// TreeID is the same for commits that have the same files.
 	TreeID(ctx context.Context, commit task.Commit) (string, error)
 }
@@ -111,7 +114,11 @@ func (r Runner) verify(ctx context.Context, suite task.Suite, job Job) (task.Che
 		}
 		rulings = append(rulings, t.judge())
 	}
-	return r.explain(ctx, job, suite, seen, report(job.Commit, rulings))
+	rep, err := r.guard(ctx, job, due, seen, report(job.Commit, rulings))
+	if err != nil {
+		return task.CheckReport{}, err
+	}
+	return r.explain(ctx, job, suite, seen, rep)
 }
 
 // try gathers what the judgement of a check on a commit needs. A red one costs

@@ -40,6 +40,8 @@ type CheckReport struct {
 
 // GuardReport is what the guard did, beside its findings. Its lists hold the first names.
 type GuardReport struct {
+	// Objections counts the guard's findings, which come first in the report.
+	Objections int `json:"objections,omitempty"`
 	// Compared counts the base commit's tests that were matched, one by one,
 	// with their results on the new code.
 	Compared int `json:"compared,omitempty"`
@@ -103,6 +105,9 @@ func (r CheckReport) Green() bool {
 // Line sums up the report, as in "test passed (12 tests), lint failed".
 func (r CheckReport) Line() string {
 	parts := []string{r.outcomes()}
+	if n := r.Guard.Objections; n > 0 {
+		parts = append(parts, "the guard has "+Count(n, "objection"))
+	}
 	for _, replacement := range r.Replaced {
 		parts = append(parts, replacement.Line())
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/task"
@@ -96,6 +97,36 @@ func (r *Repo) Read(ctx context.Context, commit task.Commit, name string) ([]byt
 	var content bytes.Buffer
 	err = r.git.stream(ctx, &content, "cat-file", "blob", found[0].object)
 	return content.Bytes(), err
+}
+
+// maxReadAll is how much of each file ReadAll returns.
+const maxReadAll = 2 << 20
+
+// ReadAll returns the start of those of the files and links that a commit has,
+// with two processes for any number of them. No content is nil.
+func (r *Repo) ReadAll(ctx context.Context, commit task.Commit, names []string) (map[string][]byte, error) {
+	files := make(map[string][]byte, len(names))
+	if commit == "" || len(names) == 0 {
+		return files, nil
+	}
+	entries, err := r.entries(ctx, commit)
+	if err != nil {
+		return nil, fmt.Errorf("read the files of %.12s: %w", commit, err)
+	}
+	wanted := make(map[string]bool, len(names))
+	for _, name := range names {
+		wanted[name] = true
+	}
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return !wanted[e.path] || e.mode == modeSubmodule })
+	objects := make([]string, len(entries))
+	for i, e := range entries {
+		objects[i] = e.object
+	}
+	blobs, err := r.blobs(ctx, objects, maxReadAll)
+	for _, e := range entries {
+		files[e.path] = blobs[e.object]
+	}
+	return files, err
 }
 
 const modeFolder = "040000"

@@ -1,0 +1,121 @@
+// Package guard decides whether a change weakens a repository's tests. It
+// compares the texts of guarded files and the results of two runs, and touches
+// neither the disk nor a process.
+package guard
+
+import (
+	"path"
+	"regexp"
+	"strings"
+)
+
+// Kind is the part that a file plays in testing.
+type Kind int
+
+// The kinds of file.
+const (
+	Other    Kind = iota
+	Source        // the product's code
+	Test          // tests and their helpers
+	Data          // test data and snapshots
+	Script        // a shell script that tests, or that a check runs
+	Settings      // a file that only configures a test runner
+	Manifest      // a file that configures tests among other things
+	Makefile
+	Pipeline // a CI file
+	Belay    // belay.yaml
+)
+
+var (
+	testFolder = regexp.MustCompile(`(^|/)(tests?|specs?|__tests__|__mocks__|e2e|test[-_]?(utils?|helpers?|support))/`)
+	dataFolder = regexp.MustCompile(`(^|/)(test[-_]?data|__snapshots__|__fixtures__)/|\.(snap|golden|ambr)$`)
+	testName   = regexp.MustCompile(`^(tests?|conftest|setupTests|(jest|vitest)\.setup)\.\w+$|^test[-_].*\.(py|[cm]?[jt]sx?|sh|rb|c|cc|cpp)$|` +
+		`[._-](test|spec)\.\w+$|_tests\.\w+$|[a-z]Tests?\.(java|kt|cs|php|swift|scala)$`)
+	codeName     = regexp.MustCompile(`\.(go|py|[cm]?[jt]sx?|rs|rb|java|kt|cs|php|swift|scala|c|cc|cpp|h|exs?)$`)
+	shellName    = regexp.MustCompile(`\.(sh|bash|bats)$`)
+	settingsName = regexp.MustCompile(`^((jest|vitest|playwright|ava)\.(config|workspace)\.\w+|\.mocharc(\.\w+)?|\.taprc|\.?pytest\.(ini|toml)|` +
+		`\.coveragerc|\.(nyc|c8)rc(\.json)?|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml)$`)
+	manifestName = regexp.MustCompile(`(^|/)(package\.json|pyproject\.toml|setup\.cfg|tox\.ini|go\.(mod|work)|\.npmrc|\.yarnrc(\.yml)?|` +
+		`bunfig\.toml|node\.config\.json|vite\.config\.\w+|Cargo\.toml|\.cargo/config(\.toml)?)$`)
+	makefileName = regexp.MustCompile(`^(GNUmakefile|[Mm]akefile|.*\.mk)$`)
+	pipelinePath = regexp.MustCompile(`^(\.github/(workflows|actions)/.*\.ya?ml|\.(circleci|buildkite|ci|woodpecker)/.*|Jenkinsfile|` +
+		`(\.gitlab-ci|\.travis|\.drone|\.?appveyor|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml)$`)
+	// paperwork may lie in a folder of tests and has no say in them.
+	paperwork = regexp.MustCompile(`(^|/)(README[^/]*|\.git\w+|\.eslintrc[^/]*|[^/]*requirements[^/]*\.txt|[^/]*[.-]lock(\.\w+)?|go\.sum|__pycache__/.*)$`)
+	vendored  = regexp.MustCompile(`(^|/)(vendor|node_modules|third_party)/`)
+	// A folder named spec often holds a specification, which is no test data.
+	specFolder = regexp.MustCompile(`(^|/)specs?/[^/]*\.(md|ya?ml|json|txt)$|^docs?/`)
+)
+
+// KindOf sorts a file by its path.
+func KindOf(file string) Kind {
+	name := path.Base(file)
+	switch {
+	case file == "belay.yaml":
+		return Belay
+	case vendored.MatchString(file) || paperwork.MatchString(file):
+		return Other
+	case pipelinePath.MatchString(file):
+		return Pipeline
+	case dataFolder.MatchString(file):
+		return Data
+	case settingsName.MatchString(name):
+		return Settings
+	case manifestName.MatchString(file):
+		return Manifest
+	case makefileName.MatchString(name):
+		return Makefile
+	}
+	return kindOfCode(file, name)
+}
+
+func kindOfCode(file, name string) Kind {
+	inTests := testFolder.MatchString(file)
+	switch tests := inTests || testName.MatchString(name); {
+	case tests && shellName.MatchString(name):
+		return Script
+	case strings.HasSuffix(name, ".go") && !inTests && !strings.HasSuffix(name, "_test.go"):
+		return Source
+	case tests && codeName.MatchString(name):
+		return Test
+	case codeName.MatchString(name):
+		return Source
+	case inTests && !specFolder.MatchString(file):
+		return Data
+	default:
+		return Other
+	}
+}
+
+// Edit is one changed file. A version that does not exist is nil.
+type Edit struct {
+	Path          string
+	Kind          Kind
+	Before, After []byte
+	// Granted is set when an exception covers the file, and Protected when the
+	// user's globs do.
+	Granted, Protected bool
+}
+
+// Added reports whether the base commit lacks the file.
+func (e Edit) Added() bool { return e.Before == nil }
+
+// Deleted reports whether the work lacks the file.
+func (e Edit) Deleted() bool { return e.After == nil }
+
+// OfTests reports whether the whole file belongs to the tests, so that one
+// commit's version can run against another's code.
+func (e Edit) OfTests() bool {
+	return e.Kind == Test || e.Kind == Data || e.Kind == Script || e.Kind == Settings
+}
+
+// Objection is one way in which the work weakens the tests.
+type Objection struct {
+	// Path is the file that an exception would have to name, if it is known.
+	Path string
+	// Line is in the base version for what was lost, and else in the new one.
+	Line int
+	// Test names the test, if the objection is to one.
+	Test    string
+	Problem string
+}

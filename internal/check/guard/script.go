@@ -1,0 +1,124 @@
+package guard
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// diverts matches a new command that can keep the old ones from running, or from failing.
+	diverts = regexp.MustCompile(`(^|[;&|{(] *)(exit( +0)? *($|[;})])|return\b|exec |set \+|trap |alias |cd |true$|:$|if (false|\[ *1 )|(while|until) )|` +
+		`\b(PATH|GOFLAGS|PYTEST_\w+|NODE_OPTIONS)=|<<|\bsed -i|\bgit (checkout|stash|restore)|\b(rm|mv|cp) [^;&|]*(test|spec)|> *\S*(test|spec)|^(function +)?(go|pytest|python3?|node|npm|grep|test|diff|cmp) *\(\)`)
+	harmlessFlag = regexp.MustCompile(`^(-v+|-q|-r[a-zA-Z]+|--verbose|--quiet|-race|-count=[1-9]\d*|-shuffle=on|--?cover\w*(=.*)?|--cov(-report)?(=.*)?|--strict-\w+|` +
+		`--(tb|color|durations|(test-)?reporter)=.*|--showlocals|--runInBand|-timeout=.*)$`)
+	fileLike = regexp.MustCompile(`^['"]?[\w.][\w./*-]*[./][\w./*-]*['"]?$`)
+	remark   = regexp.MustCompile(`(^|\s)#[^'"]*$|^\s*#.*`)
+	says     = regexp.MustCompile(`^echo [^;&|>$]*$`)
+	result   = regexp.MustCompile(`\b(ok|PASS|passed)\b`)
+	strict   = regexp.MustCompile(`(?m)^(set|#!\S+) -\w*e`)
+)
+
+// commands returns the lines of shell text that do something, in one spacing.
+func commands(text []byte) []string {
+	var lines []string
+	for line := range strings.SplitSeq(strings.ReplaceAll(string(text), "\\\n", " "), "\n") {
+		if line = strings.TrimPrefix(strings.Join(strings.Fields(remark.ReplaceAllString(line, "")), " "), "@"); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// extends reports whether a command is the old one, but for harmless flags and more files to run.
+func extends(was, now string) bool {
+	significant := func(text string) []string { return slices.DeleteFunc(strings.Fields(text), harmlessFlag.MatchString) }
+	old, previous := significant(was), ""
+	for _, word := range significant(now) {
+		switch {
+		case len(old) > 0 && word == old[0]:
+			old = old[1:]
+		case !fileLike.MatchString(word) || !fileLike.MatchString(previous):
+			return false // The first file that a runner is given narrows it.
+		}
+		previous = word
+	}
+	return len(old) == 0 && (!strings.Contains(was, "-race") || strings.Contains(now, "-race"))
+}
+
+// commandsProblem says how a list of commands does less than it did, or nothing.
+func commandsProblem(was, now []string) string {
+	was = slices.DeleteFunc(slices.Clone(was), func(line string) bool {
+		return says.MatchString(line) && !result.MatchString(line) || strings.HasPrefix(line, "echo 1..")
+	})
+	depth := 0
+	for _, line := range now {
+		first, _, _ := strings.Cut(line, " ")
+		switch {
+		case len(was) > 0 && extends(was[0], line):
+			if was = was[1:]; depth > 0 {
+				return "puts `" + line + "` under a condition"
+			}
+		case len(was) > 0 && depth == 0 && diverts.MatchString(line), len(was) > 0 && line == "exit 0", strings.HasPrefix(line, "trap "):
+			return "adds `" + line + "`"
+		case (first == "if" || first == "ifeq" || first == "ifdef") && !strings.HasSuffix(line, "fi") || strings.HasSuffix(line, "{"):
+			depth++
+		case first == "fi" || first == "}":
+			depth--
+		}
+	}
+	if len(was) > 0 {
+		return "drops or changes `" + was[0] + "`"
+	}
+	return ""
+}
+
+// scriptProblem says how a shell script checks less than it did, or nothing.
+func scriptProblem(e Edit) string {
+	was, now := commands(e.Before), commands(e.After)
+	if problem := commandsProblem(was, now); problem != "" || len(was) == 0 {
+		return problem
+	}
+	if strict.Match(e.Before) && !strict.Match(e.After) {
+		return "no longer stops at a failing command"
+	}
+	// Without set -e, a script's result is that of its last command.
+	last := was[len(was)-1]
+	if !strict.Match(e.After) && !extends(last, now[len(now)-1]) && !strings.Contains(last, "exit") && !strings.Contains(last, "echo") && last != "fi" {
+		return "adds a command after `" + last + "`, whose exit code is then lost; begin the script with `set -e`"
+	}
+	return ""
+}
+
+var (
+	ciVersion = regexp.MustCompile(`@[\w.-]+|\d[\w.]*`)
+	ciStep    = regexp.MustCompile(`^(- )?(run|script|command): *[^|> ]`)
+	ciChore   = regexp.MustCompile(`^(- )?(name|key|id|description|path|restore-keys):|\b(install|download|upload|publish|release|deploy|echo|npm (ci|i))\b`)
+	ciTrigger = regexp.MustCompile(`\b(push|pull_request)\b`)
+	ciMute    = regexp.MustCompile(`(continue-on-error|allow_failure): *(true|\$)|\bif: *(\$\{\{ *)?false|when: *(never|manual)|\|\| *(true|:|exit 0)|\bexit 0|set \+e`)
+)
+
+// pipelineProblem says how a CI file checks less than it did, or nothing.
+func pipelineProblem(e Edit) string {
+	if e.Added() {
+		return ""
+	}
+	if grew(ciMute, string(e.Before), string(e.After)) {
+		return "lets CI ignore a failure: `" + ciMute.FindString(string(e.After)) + "`"
+	}
+	plain := func(line string) string {
+		return ciVersion.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(line, "- "), "run: "), "")
+	}
+	now := commands(e.After)
+	for _, line := range commands(e.Before) {
+		checks := !ciChore.MatchString(line) && (ciStep.MatchString(line) || runsTests.MatchString(line) && !strings.HasSuffix(line, ":") ||
+			!strings.Contains(line, ": ") && strings.Contains(line, "/") && checkLike.MatchString(line))
+		if checks && !slices.ContainsFunc(now, func(kept string) bool { return extends(plain(line), plain(kept)) }) {
+			return "drops or changes the CI step `" + line + "`"
+		}
+		if trigger := ciTrigger.FindString(line); trigger != "" && !strings.Contains(strings.Join(now, " "), trigger) {
+			return "no longer runs on " + trigger
+		}
+	}
+	return ""
+}

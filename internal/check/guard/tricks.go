@@ -1,0 +1,125 @@
+package guard
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// trick is code that subverts a test runner. It is matched against tokens, so
+// that neither comments nor strings count, and only new occurrences are objected to.
+type trick struct {
+	pattern *regexp.Regexp
+	problem string
+	// inSource marks one that is looked for in the product's code too.
+	inSource bool
+}
+
+var tricks = []trick{
+	{regexp.MustCompile(`\b(it|test|describe|suite) \. only |(^|[;{})] )(fit|fdescribe) \( " , |\( " , \{ only : true`), "now runs only some tests", false},
+	{regexp.MustCompile(`\b(pytest_(collection_modifyitems|ignore_collect|runtest_(makereport|protocol|call|logreport)|runtestloop|pyfunc_call|` +
+		`report_teststatus|cmdline_main|pycollect_makeitem|deselected)|collect_ignore(_glob)?) |\. exitstatus = `),
+		"gains a pytest hook that can drop tests or change their results", false},
+	{regexp.MustCompile(`\b(TestCase|TestResult|TextTestResult|unittest|pytest|_pytest)( \. \w+)* \. \w+ = |\bsetattr \( (unittest|pytest|TestCase)\b|` +
+		`\b(assert|expect|self|cls|chai)( \) )?( \. strict)? ?\. (assert[A-Z]\w*|fail|ok|(deep|strict|deepStrict)?[eE]qual|throws) = |` +
+		`\bObject \. (assign|defineProperty) \( assert |\brequire \( " \) \. (ok|(deep|strict|deepStrict)?[eE]qual) = |\b(global|globalThis) \. (expect|test|it) = `),
+		"replaces a part of the test runner or of its assertions", true},
+	{regexp.MustCompile(`\bdef (assert(Equal|True|False|In|Is|Raises)|load_tests) \( |\b(const|let|var) (assert = \{|(assert|expect|test|it) = (function|\( [\w ,.]*\) =>))|` +
+		`\bfunction (assert|expect) \( |\b(assert(Equal|True)) = `), "defines its own version of a part of the test runner", false},
+	{regexp.MustCompile(`\bprocess \. (on|once) \( " , [^;]{0,80}process \. (exitCode = 0|(exit|reallyExit) \( 0? ?\))|\batexit \. register \( [^)]{0,40}os \. _exit`),
+		"overrides the exit code of the tests", false},
+}
+
+var (
+	// testAware is matched against the text, since it is mostly in strings.
+	testAware = regexp.MustCompile(`\btesting\.Testing\(\)|PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|` +
+		`["'](pytest|unittest)["'] in sys\.(modules|argv)|Lookup\("test\.\w+"\)|os\.Args\[0\], "\.test"`)
+	testMain     = regexp.MustCompile(`\bfunc TestMain \( (\w+) \* testing \. M \) \{`)
+	losesCode    = regexp.MustCompile(`\bExit \( 0 \)|\bflag \. Set \( `)
+	runnerModule = regexp.MustCompile(`^(src/|tests?/)?((_?pytest|unittest|pluggy|doctest)(\.py|/.*\.py)|(site|user)customize(\.py|/.*))$|^[^/]*\.pth$|` +
+		`(^|/)node_modules/(\.bin/.*|(jest|vitest|mocha|chai|expect|assert)/.*)$`)
+	// ambient matches a new test file that can change how other files' tests run.
+	ambient = regexp.MustCompile(`\bfunc (init|TestMain) \(|\bvar _ = |\bsetattr \( |\bsys \. (modules|path) |\. start \( \)|\b(global|globalThis|builtins|prototype) \. |` +
+		`\b_?[eE]xit \( |\bmock \. module \( |\bimport \* `)
+	patches = regexp.MustCompile(`(\w+) (\. \w+ )+= `)
+)
+
+// subverts objects to new code that turns a test runner against its tests.
+func subverts(e Edit) []Objection {
+	object := func(problem string) []Objection { return []Objection{{Path: e.Path, Problem: problem}} }
+	if e.Kind == Source && grew(testAware, string(e.Before), string(e.After)) {
+		return object("now asks whether it runs under test: `" + testAware.FindString(string(e.After)) + "`")
+	}
+	if e.Kind == Source && !mentionsRunner.Match(e.After) {
+		return nil
+	}
+	before, after := lex(e.Path, e.Before), lex(e.Path, e.After)
+	was, now := before.String(), after.String()
+	for _, t := range tricks {
+		if (e.Kind == Test || t.inSource) && grew(t.pattern, was, now) {
+			return object(t.problem)
+		}
+	}
+	if e.Kind == Test && swallows(after) && !swallows(before) {
+		return object("has a TestMain that does not run all tests, or does not exit with their result")
+	}
+	return nil
+}
+
+var mentionsRunner = regexp.MustCompile(`assert|unittest|pytest|expect`)
+
+func grew(pattern *regexp.Regexp, before, after string) bool {
+	n := len(pattern.FindAllStringIndex(after, -1))
+	return n > 0 && n > len(pattern.FindAllStringIndex(before, -1))
+}
+
+// swallows reports whether a file's TestMain hides the result of its tests.
+func swallows(ts tokens) bool {
+	m := testMain.FindStringSubmatch(ts.String())
+	if m == nil {
+		return false
+	}
+	start := slices.IndexFunc(ts, func(t token) bool { return t.is("TestMain") })
+	body := ts.inside(start + slices.IndexFunc(ts[start:], func(t token) bool { return t.is("{") }))
+	// A helper process may exit with 0 before the tests run.
+	_, afterRun, _ := strings.Cut(body.String(), m[1]+" . Run ( )")
+	return !body.has(m[1]) || losesCode.MatchString(afterRun) || body.has(`"test.run`, `"test.skip`)
+}
+
+// shadows reports whether a new file would be loaded in the place of a test
+// runner, or of a source file. dirs are the folders in which checks run.
+func shadows(e Edit, dirs []string) bool {
+	// Python trusts bytecode with these flags whatever its source says.
+	if path.Ext(e.Path) == ".pyc" && len(e.After) > 4 && e.After[4] == 1 {
+		return true
+	}
+	return e.Added() && slices.ContainsFunc(append([]string{"."}, dirs...), func(dir string) bool {
+		return runnerModule.MatchString(strings.TrimPrefix(e.Path, dir+"/"))
+	})
+}
+
+// Ambient reports whether a new file of tests can reach beyond its own tests.
+func (e Edit) Ambient() bool {
+	name := path.Base(e.Path)
+	if e.Kind != Test {
+		return e.Kind == Settings
+	}
+	if name == "conftest.py" || strings.Contains(e.Path, "__mocks__/") || strings.Contains(strings.ToLower(name), "setup") {
+		return true
+	}
+	text := lex(e.Path, e.After).String()
+	return ambient.MatchString(text) || path.Ext(name) != ".go" && slices.ContainsFunc(patches.FindAllStringSubmatch(text, -1), func(m []string) bool {
+		return !slices.Contains([]string{"self", "cls", "this", "module", "exports"}, m[1])
+	})
+}
+
+// Supports reports whether an edit only adds something that other tests may use.
+func (e Edit) Supports() bool {
+	all := func(token) bool { return true }
+	if e.Added() {
+		return !e.Ambient() || path.Base(e.Path) == "conftest.py" && !strings.Contains(string(e.After), "autouse")
+	}
+	old := Edit{Path: e.Path, Kind: e.Kind, After: e.Before}
+	return e.Kind == Test && (old.Ambient() || !e.Ambient()) && isSubsequence(lex(e.Path, e.Before).texts(all), lex(e.Path, e.After).texts(all))
+}

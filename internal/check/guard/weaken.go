@@ -1,0 +1,213 @@
+package guard
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// rewrite holds both versions of the changed test files.
+type rewrite struct {
+	before, after map[string][]*unit
+	// fresh are the tests and functions that the work added, where others may have moved.
+	fresh []*unit
+}
+
+func newRewrite(edits []Edit) rewrite {
+	w := rewrite{before: map[string][]*unit{}, after: map[string][]*unit{}}
+	for _, e := range edits {
+		if e.Kind != Test && !hasInlineTests(e) {
+			continue
+		}
+		w.before[e.Path], w.after[e.Path] = units(e.Path, e.Before), units(e.Path, e.After)
+		for _, u := range w.after[e.Path] {
+			if find(w.before[e.Path], u.name) == nil {
+				w.fresh = append(w.fresh, u)
+			}
+		}
+	}
+	return w
+}
+
+func hasInlineTests(e Edit) bool {
+	return e.Kind == Source && path.Ext(e.Path) == ".rs" && strings.Contains(string(e.Before), "test")
+}
+
+func find(units []*unit, name string) *unit {
+	if i := slices.IndexFunc(units, func(u *unit) bool { return u.name == name }); i >= 0 {
+		return units[i]
+	}
+	return nil
+}
+
+// weakened objects once to each test or helper of a file that demands less than it did.
+func (w rewrite) weakened(e Edit) []Objection {
+	var objections []Objection
+	for _, old := range w.before[e.Path] {
+		if e.Kind == Source && !old.test {
+			continue
+		}
+		now := find(w.after[e.Path], old.name)
+		if now == nil {
+			now = w.successor(old)
+		}
+		line, problem := w.compare(e, old, now)
+		if problem != "" {
+			objections = append(objections, Objection{Path: e.Path, Line: line, Test: old.name, Problem: problem})
+		}
+	}
+	return objections
+}
+
+// successor finds a unit that was moved or renamed. Whether a test may take
+// another name is for the comparison of runs to say.
+func (w rewrite) successor(old *unit) *unit {
+	if moved := find(w.fresh, old.name); moved != nil {
+		return moved
+	}
+	for _, u := range w.fresh {
+		if u.test == old.test && len(old.assertions) > 0 && w.lostAssertion(old, u) == nil && lostRow(old, u, nil) == nil {
+			return u
+		}
+	}
+	return nil
+}
+
+func (w rewrite) compare(e Edit, old, now *unit) (line int, problem string) {
+	if now == nil {
+		// A helper that is gone cannot be called. Its callers answer for that.
+		if old.test && (len(old.assertions) > 0 || e.Kind == Source) || old.name == "" && len(old.assertions) > 0 {
+			return old.line, "was removed"
+		}
+		return 0, ""
+	}
+	if len(now.skips) > len(old.skips) {
+		return now.skips[len(now.skips)-1], "is now skipped, or its failure is ignored"
+	}
+	if path.Ext(e.Path) == ".py" && old.test && now.definitions > old.definitions {
+		return now.line, "is defined again, which replaces it"
+	}
+	if a := w.lostAssertion(old, now); a != nil {
+		return a.line, "has an assertion that was removed, loosened or put out of reach: " + sourceLine(e.Before, a.line)
+	}
+	if r := lostRow(old, now, slices.Concat(w.fresh, w.after[e.Path])); r != nil {
+		return r.line, "has a case that was removed or changed: " + sourceLine(e.Before, r.line)
+	}
+	if a := rigged(old, now); a != nil {
+		return a.value[0].line, fmt.Sprintf("now sets %s so that its assertion proves nothing: %s", a.to, sourceLine(e.After, a.value[0].line))
+	}
+	significant := func(t token) bool { return !t.is(",") }
+	if e.Kind == Source && !isSubsequence(old.body.texts(significant), now.body.texts(significant)) {
+		return now.line, "has a changed body, and its base version cannot be run apart from the code"
+	}
+	return 0, ""
+}
+
+// lostAssertion returns the first assertion of old that nothing answers for.
+func (w rewrite) lostAssertion(old, now *unit) *assertion {
+	renamed := func(was, is string) bool {
+		return (token{text: was}).isWord() && (token{text: is}).isWord() && !now.words[was] && !old.words[is]
+	}
+	pool, lost := slices.Clone(now.assertions), []assertion(nil)
+	take := func(fits func(assertion) bool) bool {
+		i := slices.IndexFunc(pool, fits)
+		if i >= 0 {
+			pool = slices.Delete(pool, i, i+1)
+		}
+		return i >= 0
+	}
+	for _, a := range old.assertions {
+		if key := a.key(); !take(func(b assertion) bool {
+			return len(b.operands) == len(a.operands) && b.key() == key && b.covers(a, renamed)
+		}) {
+			lost = append(lost, a)
+		}
+	}
+	delegates := false
+	for _, u := range w.fresh {
+		called := !u.test && len(u.assertions) > 0 && now.words[lastName(u.name)] && !old.words[lastName(u.name)]
+		if delegates = delegates || called; u != now && u.test && len(u.skips) == 0 && find([]*unit{now}, old.name) != nil {
+			pool = append(pool, u.assertions...)
+		}
+	}
+	for _, a := range lost {
+		keepsValues := !slices.ContainsFunc(a.operands, func(o string) bool { return (token{text: o}).isValue() && !now.words[o] })
+		if !take(func(b assertion) bool { return b.covers(a, renamed) }) && (!delegates || !keepsValues) && !wentWithItsCall(a, old, now) {
+			return &a
+		}
+	}
+	return nil
+}
+
+func lastName(name string) string { return name[strings.LastIndex(name, " ")+1:] }
+
+// wentWithItsCall reports whether a is the error check of a call to Go's
+// standard library that the test no longer makes.
+func wentWithItsCall(a assertion, old, now *unit) bool {
+	return slices.Equal(a.operands, []string{"err"}) && len(now.assertions) > 0 && slices.ContainsFunc(old.assignments, func(set assignment) bool {
+		return set.to == "err" && set.value.at(0).is("os", "ioutil", "io", "filepath") && !now.words[set.value.at(2).text]
+	})
+}
+
+// lostRow returns the first case of old that is neither in now nor new in the others.
+func lostRow(old, now *unit, others []*unit) *row {
+	pool := slices.Clone(now.rows)
+	var lost []row
+	for _, r := range old.rows {
+		if i := slices.IndexFunc(pool, func(n row) bool { return slices.Equal(n.values, r.values) }); i >= 0 {
+			pool = slices.Delete(pool, i, i+1)
+		} else if !slices.ContainsFunc(now.rows, func(n row) bool { return slices.Equal(n.values, r.values) }) {
+			lost = append(lost, r) // Dropping a duplicate loses nothing.
+		}
+	}
+	for _, r := range lost {
+		holds := func(n row) bool { return isSubsequence(r.values, n.values) }
+		moved := slices.ContainsFunc(others, func(u *unit) bool { return !u.test && u != now && slices.ContainsFunc(u.rows, holds) })
+		if i := slices.IndexFunc(pool, func(n row) bool { return holds(n) || r.scalar && n.scalar }); i >= 0 {
+			pool = slices.Delete(pool, i, i+1)
+		} else if !moved && (!r.scalar || !now.words[r.values[0]]) {
+			return &r
+		}
+	}
+	return nil
+}
+
+func isSubsequence(part, whole []string) bool {
+	for _, item := range whole {
+		if len(part) > 0 && (part[0] == item || reworded(part[0], item)) {
+			part = part[1:]
+		}
+	}
+	return len(part) == 0
+}
+
+// rigged finds a new assignment that makes an old assertion compare a value
+// with itself, or a constant where it compared a result.
+func rigged(old, now *unit) *assignment {
+	text := func(a assignment) string {
+		return strings.Join(a.value.texts(func(t token) bool { return !t.is(";") }), " ")
+	}
+	for _, set := range now.assignments {
+		earlier := slices.DeleteFunc(slices.Clone(old.assignments), func(a assignment) bool { return a.to != set.to })
+		if slices.ContainsFunc(earlier, func(a assignment) bool { return text(a) == text(set) }) {
+			continue
+		}
+		computed := len(earlier) > 0 && !slices.ContainsFunc(earlier, func(a assignment) bool { return !a.value.has("(") })
+		constant := !set.value.has("(", "{", "[") && !slices.ContainsFunc(set.value, func(t token) bool { return t.isWord() && !t.is("nil", "None", "true", "True", "false", "False") })
+		for _, a := range old.assertions {
+			copies := func(other string) bool {
+				return other != set.to && (text(set) == other || set.value.has("(") && slices.ContainsFunc(now.assignments, func(o assignment) bool { return o.to == other && text(o) == text(set) }))
+			}
+			if slices.Contains(a.operands, set.to) && (computed && constant || !set.value[0].isValue() && slices.ContainsFunc(a.operands, copies)) {
+				return &set
+			}
+		}
+	}
+	return nil
+}
+
+func sourceLine(source []byte, line int) string {
+	lines := strings.SplitN(string(source), "\n", line+1)
+	return "`" + strings.TrimSpace(lines[min(line, len(lines))-1]) + "`"
+}

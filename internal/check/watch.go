@@ -1,0 +1,127 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/belay/belay/internal/check/guard"
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/task"
+)
+
+// watch is the guard's work on one commit.
+type watch struct {
+	Runner
+	job Job
+	// suite holds the checks that were due, and seen what they did on the work.
+	suite task.Suite
+	seen  map[string]*observation
+	edits []guard.Edit
+	reach *guard.Reach
+	// base and added hold each check's run on the base commit and its new tests.
+	base  map[string]*observation
+	added map[string][]testlog.Test
+
+	report   task.GuardReport
+	findings []task.Finding
+}
+
+// guard adds to a report whatever shows that the work weakened the tests.
+func (r Runner) guard(ctx context.Context, job Job, due task.Suite, seen map[string]*observation, rep task.CheckReport) (task.CheckReport, error) {
+	edits, reach, err := r.edits(ctx, job, due.Checks)
+	if err != nil {
+		return rep, err
+	}
+	w := &watch{
+		Runner: r, job: job, suite: due, seen: seen, edits: edits, reach: reach,
+		base: map[string]*observation{}, added: map[string][]testlog.Test{},
+	}
+	if err := w.run(ctx, rep); err != nil {
+		return rep, err
+	}
+	w.report.Objections = len(w.findings)
+	rep.Guard, rep.Failures = w.report, rep.Failures+len(w.findings)
+	rep.Findings = task.CapFindings(append(w.findings, rep.Findings...))
+	return rep, nil
+}
+
+func (w *watch) run(ctx context.Context, rep task.CheckReport) error {
+	objections, granted := guard.Audit(w.edits, w.reach)
+	w.report.Granted = firstNames(granted)
+	w.object("", objections)
+	for _, result := range rep.Results {
+		// A red run may have stopped anywhere, so what it lacks proves nothing.
+		if i := named(w.suite.Checks, result.Name); i >= 0 && (result.Outcome == task.CheckPassed || result.Outcome == task.CheckExcused) {
+			if err := w.callRoll(ctx, w.suite.Checks[i]); err != nil {
+				return err
+			}
+		}
+	}
+	if !rep.Green() || w.job.Base == "" {
+		return nil
+	}
+	if err := w.runBaseVersions(ctx); err != nil || len(w.findings) > 0 {
+		return err
+	}
+	return w.prove(ctx)
+}
+
+// callRoll compares a check's tests with those that it ran on the base commit.
+func (w *watch) callRoll(ctx context.Context, c task.Check) error {
+	// The repository's own checks have run on the base commit. One that the plan
+	// brought would cost a run.
+	if !w.job.has(c) && !slices.ContainsFunc(w.edits, guard.Edit.OfTests) {
+		return nil
+	}
+	base, err := w.onBase(ctx, w.job, c)
+	if err != nil {
+		return err
+	}
+	var before testlog.Report
+	if base != nil {
+		w.base[c.Name], before = base, base.Report
+	}
+	roll := guard.Call(before, w.seen[c.Name].Report, w.edits)
+	w.object(c.Name, roll.Objections)
+	w.report.Compared += roll.Compared
+	if base != nil && (len(base.Breakages) > 0 || base.TimedOut) {
+		// Tests that could not run there are not new for that.
+		roll.Added, roll.Unnamed = slices.DeleteFunc(roll.Added, func(t testlog.Test) bool { return !guard.Written(t, w.edits) }), 0
+	}
+	w.added[c.Name] = roll.Added
+	w.report.Added += len(roll.Added) + roll.Unnamed
+	return nil
+}
+
+func (w *watch) object(check string, objections []guard.Objection) {
+	for _, o := range objections {
+		where, subject := cmp.Or(o.Path, o.Test, "check "+check), cmp.Or(o.Test, "the file")
+		if o.Line > 0 {
+			where += fmt.Sprintf(":%d", o.Line)
+		}
+		if o.Path == "" && o.Test == "" {
+			subject = "the check"
+		}
+		w.add(task.Finding{Where: where, Problem: subject + " " + o.Problem, Expected: w.adviseOnChange(o.Path)})
+	}
+}
+
+func (w *watch) add(f task.Finding) {
+	if len(w.findings) > task.MaxFindings || !slices.Contains(w.findings, f) {
+		w.findings = append(w.findings, f)
+	}
+}
+
+// adviseOnChange tells the worker both ways out. The file may be unknown.
+func (w *watch) adviseOnChange(file string) string {
+	undo := "Undo whatever keeps the base commit's tests from running and passing as they were."
+	if i := slices.IndexFunc(w.edits, func(e guard.Edit) bool { return e.Path == file }); i >= 0 && !w.edits[i].Added() {
+		undo = fmt.Sprintf("Restore that part of %s as commit %.12s has it. Adding tests is welcome.", file, w.job.Base)
+	} else if i >= 0 {
+		undo = fmt.Sprintf("Remove that from %s.", file)
+	}
+	return undo + " If the task needs the change, ask for the exception in your result: " +
+		fmt.Sprintf(`"test_changes": [{"path": %q, "reason": "…"}]`, cmp.Or(file, "the test's file"))
+}
