@@ -64,7 +64,7 @@ func TestSetupRunsOnlyWhenItMust(t *testing.T) {
 	if err := bench.clone.Remove(); err != nil {
 		t.Fatal(err)
 	}
-	step("products lost", nil, 4)
+	step("products lost", files{"b.js": "1"}, 4)
 	suite.Setup += "; : build"
 	step("command changed", nil, 5)
 	step("a build follows the source", files{"a.js": "2"}, 6)
