@@ -30,7 +30,10 @@ type CheckInput struct {
 	Commit  task.Commit     `json:"commit"`
 	Allowed task.Exceptions `json:"allowed,omitzero"`
 	// Task is the task's text: a test that it names is never excused.
-	Task string `json:"task"`
+	Task    string   `json:"task"`
+	Protect []string `json:"protect,omitempty"`
+	// Earlier are the rounds that have been checked before.
+	Earlier []task.Checkpoint `json:"earlier,omitempty"`
 }
 
 // Check runs the checks on a checkpoint. Red is a result, not an error.
@@ -38,6 +41,7 @@ func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport
 	return a.withRunner(ctx, in.Scope, func(runner check.Runner) (task.CheckReport, error) {
 		return runner.Verify(ctx, check.Job{
 			Suite: in.Suite, Base: in.Scope.Base, Commit: in.Commit, Allowed: in.Allowed, Task: in.Task,
+			Protect: in.Protect, Earlier: in.Earlier,
 		})
 	})
 }

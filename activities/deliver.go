@@ -8,13 +8,22 @@ import (
 
 // DeliverInput names the verified commit.
 type DeliverInput struct {
-	Scope  Scope       `json:"scope"`
-	Commit task.Commit `json:"commit"`
+	Scope   Scope       `json:"scope"`
+	Commit  task.Commit `json:"commit"`
+	Receipt string      `json:"receipt,omitempty"`
 }
 
-// Deliver points the task's branch at the verified commit.
+// Deliver stores the receipt with the verified commit, and points the task's branch at it.
 func (a *Activities) Deliver(ctx context.Context, in DeliverInput) error {
-	return a.act(ctx, in.Scope, func(s *site) error { return s.repo.Deliver(ctx, s.Task, in.Commit) })
+	return a.act(ctx, in.Scope, func(s *site) error {
+		// A task that changed nothing must not overwrite the receipt that its base may have.
+		if in.Receipt != "" && in.Commit != s.Base {
+			if err := s.repo.Annotate(ctx, in.Commit, s.secrets().Redact(in.Receipt)); err != nil {
+				return err
+			}
+		}
+		return s.repo.Deliver(ctx, s.Task, in.Commit)
+	})
 }
 
 // LandInput names the verified commit and the branch that should get it.

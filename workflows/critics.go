@@ -31,6 +31,7 @@ func (t *taskRun) rule(ctx workflow.Context, judge task.Role, c *candidate, subj
 		return &rejection{by: task.Critic(judge), summary: v.Summary, findings: task.Blockers(v.Findings)}, nil
 	}
 	c.Notes = append(c.Notes, v.Findings...)
+	c.Approvals = append(c.Approvals, task.Approval{By: judge, Round: c.Round, Summary: task.OneLine(v.Summary)})
 	t.record(ctx, c.entry(task.EventApproved, judge, v.Summary, v.Findings))
 	return nil, nil
 }
@@ -55,31 +56,4 @@ func (t *taskRun) ruleOnExceptions(ctx workflow.Context, c *candidate) (*rejecti
 		return nil, nil
 	}
 	return t.rule(ctx, task.PlanValidator, c, request)
-}
-
-// check runs the checks on the candidate's commit. Red costs no judge call.
-func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) {
-	// The critics before this one have granted whatever the worker asked for.
-	t.Allowed = t.Allowed.Plus(c.Submission.Exceptions)
-	if c.Commit == "" {
-		return &rejection{by: task.ByChecks, summary: "the repository is still empty", findings: []task.Finding{{
-			Where: "repository", Problem: "No file was created.", Expected: "Create the files that the plan describes.",
-		}}}, nil
-	}
-	c.Checks = &task.CheckReport{Commit: c.Commit}
-	if len(t.Spec.Suite.Checks)+len(t.Allowed.Checks) == 0 {
-		return nil, nil
-	}
-	doing := task.InRound("checks", c.Round)
-	t.begin(ctx, task.Worker, c.Round, doing)
-	in := activities.CheckInput{Scope: t.scope(), Suite: t.Spec.Suite, Commit: c.Commit, Allowed: t.Allowed, Task: t.Spec.Text}
-	if err := await(ctx, t.execute(ctx, doing, act.Check, in), c.Checks); err != nil {
-		return nil, t.route("running the checks", "", err)
-	}
-	if !c.Checks.Green() {
-		return &rejection{by: task.ByChecks, summary: c.Checks.Line(), findings: task.Blockers(c.Checks.Findings), failures: c.Checks.Failures}, nil
-	}
-	c.Notes = append(c.Notes, c.Checks.Findings...)
-	t.record(ctx, c.entry(task.EventPassed, task.Role(task.ByChecks), c.Checks.Line(), c.Checks.Findings))
-	return nil, nil
 }

@@ -40,6 +40,7 @@ func runChecks(_ *world, c *call, m move) (any, error) {
 	report := task.CheckReport{Commit: c.Commit, Results: []task.CheckResult{{Name: "test", Outcome: task.CheckPassed}}}
 	if m.problem != "" {
 		report.Results[0].Outcome, report.Failures, report.Findings = task.CheckFailed, 1, m.findings()
+		report.Diagnosis = m.diagnosis
 	}
 	c.passed = report.Green()
 	return report, nil

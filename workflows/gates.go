@@ -43,10 +43,11 @@ func (t *taskRun) gate(gate task.Topic, why string, evidence []string) error {
 
 // answerGate lets the pending work through, or sends it back with all its
 // rounds ahead of it: a person's rejection is never what exhausts a loop.
-func (t *taskRun) answerGate(ctx workflow.Context, i task.Intervention) {
+func (t *taskRun) answerGate(ctx workflow.Context, gate task.Topic, i task.Intervention) {
 	c := t.Pending
 	if i.Action == task.Approve {
 		c.Cleared++
+		c.Approvals = append(c.Approvals, task.Approval{By: task.Person, Round: c.Round, Summary: fmt.Sprintf("at the %s gate", gate)})
 		return
 	}
 	t.reject(ctx, c, &rejection{by: task.ByPerson, summary: i.Instructions, findings: task.CapFindings([]task.Finding{

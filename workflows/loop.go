@@ -21,9 +21,10 @@ type candidate struct {
 
 	// Cleared counts the critics that have let it through, so that none is asked
 	// twice after an interruption.
-	Cleared int               `json:"cleared,omitempty"`
-	Checks  *task.CheckReport `json:"checks,omitempty"`
-	Notes   []task.Finding    `json:"notes,omitempty"`
+	Cleared   int               `json:"cleared,omitempty"`
+	Checks    *task.CheckReport `json:"checks,omitempty"`
+	Notes     []task.Finding    `json:"notes,omitempty"`
+	Approvals []task.Approval   `json:"approvals,omitempty"`
 	// Heard counts the guidance that its last judge began with.
 	Heard int `json:"heard,omitempty"`
 }
@@ -36,6 +37,8 @@ type rejection struct {
 	summary  string
 	findings []task.Finding
 	failures int
+	// diagnosis comes with red checks.
+	diagnosis *task.Diagnosis
 }
 
 // converge is the rejection loop: produce, judge, feed the findings back.
@@ -117,21 +120,26 @@ func (t *taskRun) reject(ctx workflow.Context, c *candidate, r *rejection) {
 		RejectedBy: r.by,
 		Findings:   r.findings,
 		Failures:   max(r.failures, len(r.findings)),
+		Green:      c.Checks != nil && c.Checks.Green(),
+		Diagnosis:  r.diagnosis,
 	})
 	if !c.Producer.Writes() {
 		loop.Draft = cmp.Or(c.Submission.Body, loop.Draft)
 	}
 	if r.by == task.ByItself {
 		t.record(ctx, c.entry(task.EventBlocked, c.Producer, r.summary, r.findings))
-	} else {
-		t.record(ctx, c.entry(task.EventRejected, task.Role(r.by), r.summary, r.findings))
+		return
 	}
+	e := c.entry(task.EventRejected, task.Role(r.by), r.summary, r.findings)
+	e.Class, e.Diagnosis = task.ClassOf(r.by, r.diagnosis), r.diagnosis
+	e.Details = append(e.Details, r.diagnosis.Discoveries()...)
+	t.record(ctx, e)
 }
 
 func (t *taskRun) accept(c *candidate) {
 	t.Pending = nil
 	loop := t.loop(c.Producer)
-	loop.Passed, loop.Draft, loop.Notes = &c.Submission, "", task.CapFindings(c.Notes)
+	loop.Passed, loop.Draft, loop.Notes, loop.Approvals = &c.Submission, "", task.CapFindings(c.Notes), c.Approvals
 	switch c.Producer {
 	case task.Planner:
 		t.Allowed = c.Submission.Exceptions

@@ -81,8 +81,8 @@ func (t *taskRun) answer(ctx workflow.Context, a task.Answer) error {
 		t.direct(i)
 		t.reopen(task.Researcher)
 		t.Status.Checkpoint = ""
-	case slices.Contains(task.Gates(), topic):
-		t.answerGate(ctx, i)
+	case slices.Contains(task.Gates(), topic), a.Action == task.Instruct && t.Pending.stranded():
+		t.answerGate(ctx, topic, i)
 	default:
 		// After a fault or at the cap, the run that stopped goes on. It has had its
 		// prompt, so a message reaches it as guidance.

@@ -88,10 +88,11 @@ func TestARepositoryWithoutChecks(t *testing.T) {
 		w.wantIn("checks", string(w.call(checks, 1).input), "go test")
 		w.want("baselines", len(w.of(baseline)), 0)
 	})
-	t.Run("does without when the user agreed", func(t *testing.T) {
+	t.Run("has only the guard when the user agreed", func(t *testing.T) {
 		w := newWorld(t)
 		w.spec.Suite, w.spec.NoChecks = task.Suite{}, true
-		w.wantEnd(task.Done, researched+planned+"worker work_validator reviewer "+delivered)
+		w.wantEnd(task.Done, onward[task.Researcher])
+		w.want("baselines", len(w.of(baseline)), 0)
 	})
 }
 

@@ -1,6 +1,7 @@
 package workflows_test
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +35,7 @@ type move struct {
 	unchanged  bool
 	// problem makes a judge reject and checks go red; a note does not.
 	problem, note string
+	diagnosis     *task.Diagnosis
 	action        task.Action
 	halt          activities.Halt
 	cost          float64
@@ -139,6 +141,8 @@ func (w *world) call(a actor, n int) *call {
 	}
 	return calls[n-1]
 }
+
+func (w *world) decode(c *call, input any) { w.must(json.Unmarshal(c.input, input)) }
 
 // story names who worked, in order. A "!" marks one who was stopped.
 func (w *world) story() string {

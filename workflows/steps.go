@@ -75,10 +75,11 @@ func (t *taskRun) deliver(ctx workflow.Context) error {
 	c := t.Verified
 	doing := "delivering " + t.Status.Branch
 	t.begin(ctx, task.Reviewer, c.Round, doing)
-	if err := await(ctx, t.execute(ctx, doing, act.Deliver, activities.DeliverInput{Scope: t.scope(), Commit: c.Commit}), nil); err != nil {
+	result := t.result(c)
+	if err := await(ctx, t.execute(ctx, doing, act.Deliver, activities.DeliverInput{Scope: t.scope(), Commit: c.Commit, Receipt: result.Receipt}), nil); err != nil {
 		return t.route(doing, "", err)
 	}
-	t.Status.Commit, t.Status.Result = c.Commit, t.result(c)
+	t.Status.Commit, t.Status.Result = c.Commit, result
 	if t.Spec.Into == "" {
 		return nil
 	}
@@ -95,12 +96,15 @@ func (t *taskRun) result(c *candidate) *task.Result {
 	for _, message := range t.Guidance[c.Heard:] {
 		late = append(late, task.Finding{Where: "guidance", Problem: "This came after the review had begun, and may not have been followed: " + message, Severity: task.Note})
 	}
-	return &task.Result{
+	r := &task.Result{
 		Summary:    c.Submission.Summary,
 		Stat:       c.Snapshot.Stat,
 		NoChange:   c.Commit == t.Spec.Base,
 		Checks:     *c.Checks,
 		Exceptions: t.Allowed,
 		Notes:      task.CapFindings(slices.Concat(late, t.Work.Notes, t.Plan.Notes, t.Research.Notes)),
+		Approvals:  slices.Concat(t.Research.Approvals, t.Plan.Approvals, t.Work.Approvals),
 	}
+	r.Receipt = task.WriteReceipt(t.Spec.ID, r.Facts(c.Commit, t.Spec.Base))
+	return r
 }

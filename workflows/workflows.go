@@ -4,6 +4,8 @@
 // Start with task.go, which shows the whole pipeline and its recovery ladder.
 package workflows
 
+import "go.temporal.io/sdk/workflow"
+
 // The names by which clients reach the workflows.
 const (
 	// Queue is the task queue of every workflow. A task's activities run on the
@@ -27,7 +29,13 @@ type Registry interface {
 
 // Register adds every workflow to r.
 func Register(r Registry) {
-	for _, workflow := range []any{Task, Coordinator, ProjectManager, Overseer, Research} {
-		r.RegisterWorkflow(workflow)
+	for _, fn := range []any{Task, Coordinator, ProjectManager, Overseer, Research} {
+		r.RegisterWorkflow(fn)
 	}
+}
+
+// since reports whether a run takes part in a change to a workflow's commands.
+// One that had passed the place before the change does not.
+func since(ctx workflow.Context, change string) bool {
+	return workflow.GetVersion(ctx, change, workflow.DefaultVersion, 1) == 1
 }

@@ -43,8 +43,15 @@ func scenes(say func(string) string) map[string]scene {
 		{Name: say("test"), Run: say("go test ./..."), Outcome: task.CheckFailed, Tests: &task.TestCounts{Passed: 4, Failed: 1}, Failing: []string{say("TestFetch")}, Log: "checks/base.log"},
 	}}
 	report := &task.CheckReport{Results: []task.CheckResult{
-		{Name: say("test"), Run: say("go test ./..."), Outcome: task.CheckExcused, Excused: []string{say("TestFetch")}, Log: "checks/r2.log"},
-	}}
+		{Name: say("test"), Run: say("go test ./..."), Outcome: task.CheckExcused, Excused: []string{say("TestFetch")}, Flaky: []string{say("TestClock")}, Log: "checks/r2.log"},
+	}, Guard: task.GuardReport{Compared: 5, Added: 2, Unproven: []string{say("TestEmpty")}, Granted: []string{say("slug_test.go")}}}
+	diagnosed := attempt(2, task.ByChecks)
+	diagnosed.Diagnosis = &task.Diagnosis{
+		Class: task.TestFailure, First: say("slug_test.go:8: TestSlug failed"), OnBase: say("it passes"),
+		LastGreen: &task.Checkpoint{Round: 1, Commit: "4567cdef", Green: true}, Changed: []string{say("slug.go")},
+		Sprawl: say("9 files changed"), Dependencies: say("text v0.3 works"),
+		Culprit: &task.Culprit{Round: 2, Places: []string{say("slug.go:8")}, Patch: say("-old\n+new")},
+	}
 	research, plan := say("Slug replaces each space (slug.go:8)."), say("1. slug.go: split on runs of spaces.")
 	work := &task.Submission{Summary: say("Runs collapse now."), Approach: say("Split into fields"), Body: say("Tabs too."), CommitMessage: say("Collapse spaces in slugs"), Exceptions: asked}
 	plain := prompt.Context{Instructions: say("Keep functions short."), InstructionsFile: "AGENTS.md", Base: "0123abcd", Record: "/record"}
@@ -63,6 +70,7 @@ func scenes(say func(string) string) map[string]scene {
 		"worker":                 {task.Brief{Role: task.Worker, Research: research, Plan: plan, NoChecks: true}, plain},
 		"worker-stuck": {task.Brief{Role: task.Worker, Research: research, Plan: plan, Suite: suite, Baseline: baseline, Allowed: asked, ChangeApproach: true,
 			Attempts: []task.Attempt{attempt(1, task.ByChecks), attempt(2, task.ByItself), attempt(3, task.ByChecks)}}, plain},
+		"worker-diagnosed": {task.Brief{Role: task.Worker, Plan: plan, Suite: suite, Attempts: []task.Attempt{attempt(1, "reviewer"), diagnosed}}, plain},
 		"work_validator": {task.Brief{Role: task.WorkValidator, Research: research, Plan: plan, Allowed: asked, Subject: work, Checks: report}, changed},
 		"reviewer": {task.Brief{Role: task.Reviewer, Research: research, Plan: plan, Allowed: asked, Subject: work, Checks: report,
 			Attempts: []task.Attempt{attempt(1, "reviewer")}}, changed},

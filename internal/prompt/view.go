@@ -65,6 +65,14 @@ func (v view) SentBackByUser() bool {
 	return len(v.Attempts) > 0 && v.Attempts[len(v.Attempts)-1].RejectedBy == task.ByPerson
 }
 
+// Diagnosis is that of the last attempt, if its checks were red.
+func (v view) Diagnosis() *task.Diagnosis {
+	if len(v.Attempts) == 0 {
+		return nil
+	}
+	return v.Attempts[len(v.Attempts)-1].Diagnosis
+}
+
 func (v view) directions(keep func(task.Intervention) bool) []task.Intervention {
 	return slices.DeleteFunc(slices.Clone(v.Directions), func(d task.Intervention) bool { return !keep(d) })
 }

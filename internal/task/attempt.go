@@ -48,6 +48,10 @@ type Attempt struct {
 	Findings   []Finding `json:"findings"`
 	// Failures counts the failing tests or the blocking findings.
 	Failures int `json:"failures"`
+	// Green means that the checks passed it before a later critic did not.
+	Green bool `json:"green,omitempty"`
+	// Diagnosis is kept only while the attempt is the latest.
+	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 }
 
 // Line states the approach and what it met.
@@ -84,7 +88,7 @@ const abridgedText = 800
 // abridged is the attempt at a size that every later prompt can afford to repeat.
 func (a Attempt) abridged() Attempt {
 	const findings = 5
-	a.Summary = Clip(a.Summary, abridgedText)
+	a.Summary, a.Diagnosis = Clip(a.Summary, abridgedText), nil
 	a.Findings = slices.Clone(a.Findings[:min(len(a.Findings), findings)])
 	for i, f := range a.Findings {
 		a.Findings[i].Problem = ClipMiddle(f.Problem, abridgedText)

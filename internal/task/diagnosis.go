@@ -24,6 +24,29 @@ const (
 // Label is the class as it is written in prose.
 func (c Class) Label() string { return strings.ReplaceAll(string(c), "_", " ") }
 
+// ClassOf sorts a rejection. Only those of the worker's code have a class.
+func ClassOf(by Critic, d *Diagnosis) Class {
+	switch {
+	case d != nil:
+		return d.Class
+	case by == Critic(WorkValidator):
+		return PlanMismatch
+	case by == Critic(Reviewer):
+		return BadCode
+	default:
+		return ""
+	}
+}
+
+// Flakes names the tests that failed, and passed when run again.
+func (r CheckReport) Flakes() []string {
+	var names []string
+	for _, result := range r.Results {
+		names = append(names, result.Flaky...)
+	}
+	return names
+}
+
 // Checkpoint is an earlier round of the worker on which the checks ran.
 type Checkpoint struct {
 	Round  int    `json:"round"`
@@ -54,6 +77,21 @@ type Diagnosis struct {
 	// that waiting may cure, such as a rate limit.
 	Remedy  string `json:"remedy,omitempty"`
 	Passing bool   `json:"passing,omitempty"`
+}
+
+// Discoveries says what the diagnosis adds to the findings, a line each.
+func (d *Diagnosis) Discoveries() []string {
+	if d == nil {
+		return nil
+	}
+	lines := nonBlank([]string{OneLine(d.Dependencies), OneLine(d.Sprawl)})
+	if d.LastGreen != nil {
+		lines = append(lines, fmt.Sprintf("round %d was green, at %s", d.LastGreen.Round, d.LastGreen.Commit.Short()))
+	}
+	if d.Culprit != nil {
+		lines = append(lines, d.Culprit.Line())
+	}
+	return lines
 }
 
 // Culprit is the smallest part of a change that bisection found to cause a failure.

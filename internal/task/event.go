@@ -17,6 +17,10 @@ const (
 	EventApproved  EventKind = "approved"
 	EventRejected  EventKind = "rejected"
 	EventBlocked   EventKind = "blocked"
+	// EventFlaky is a test that failed and then passed on the same commit.
+	EventFlaky EventKind = "flaky"
+	// EventWaiting is the start of a timer.
+	EventWaiting EventKind = "waiting"
 
 	// EventEscalated is a stage that is stuck, and EventDecided what one level or
 	// a person made of it.
@@ -58,7 +62,9 @@ type Event struct {
 	Round int  `json:"round,omitempty"`
 	// Action is that of an EventDecided.
 	Action Action `json:"action,omitempty"`
-	Text   string `json:"text"`
+	// Class is that of an EventRejected of the worker.
+	Class Class  `json:"class,omitempty"`
+	Text  string `json:"text"`
 	// Details are the first findings, a line each.
 	Details []string `json:"details,omitempty"`
 }
@@ -71,8 +77,9 @@ type Entry struct {
 	Commit   Commit `json:"commit,omitempty"`
 	// Body is the whole text: a submitted document, instructions, guidance, or
 	// the evidence of an escalation, question or failure.
-	Body     string    `json:"body,omitempty"`
-	Findings []Finding `json:"findings,omitempty"`
+	Body      string     `json:"body,omitempty"`
+	Findings  []Finding  `json:"findings,omitempty"`
+	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 }
 
 // Teaches reports whether the event may hold a lesson for other tasks. Only a
@@ -140,7 +147,7 @@ func (k EventKind) Mark() string {
 		return "↻"
 	case EventAsked:
 		return "?"
-	case EventIgnored, EventWarning, EventCancelled:
+	case EventIgnored, EventWarning, EventFlaky, EventCancelled:
 		return "!"
 	default:
 		return "·"

@@ -23,7 +23,8 @@ type Loop struct {
 	// Passed is the submission that every critic let through.
 	Passed *Submission `json:"passed,omitempty"`
 	// Notes are what its critics remarked on.
-	Notes []Finding `json:"notes,omitempty"`
+	Notes     []Finding  `json:"notes,omitempty"`
+	Approvals []Approval `json:"approvals,omitempty"`
 }
 
 // remembered is how many attempts a prompt shows.
@@ -79,6 +80,17 @@ func (l *Loop) Repeating() bool {
 // RejectedBy returns the attempts that one critic turned down.
 func (l *Loop) RejectedBy(critic Critic) []Attempt {
 	return slices.DeleteFunc(l.History(), func(a Attempt) bool { return a.RejectedBy != critic })
+}
+
+// Checkpoints returns the rounds that the checks have judged.
+func (l *Loop) Checkpoints() []Checkpoint {
+	var points []Checkpoint
+	for _, a := range l.History() {
+		if a.Commit != "" && (a.Green || a.RejectedBy == ByChecks) {
+			points = append(points, Checkpoint{Round: a.Round, Commit: a.Commit, Green: a.Green})
+		}
+	}
+	return points
 }
 
 // stalled reports whether the last round got no further than the one before.

@@ -74,7 +74,10 @@ type Result struct {
 	// Exceptions are what the plan validator allowed.
 	Exceptions Exceptions `json:"exceptions,omitzero"`
 	// Notes are the findings that did not block.
-	Notes []Finding `json:"notes,omitempty"`
+	Notes     []Finding  `json:"notes,omitempty"`
+	Approvals []Approval `json:"approvals,omitempty"`
+	// Receipt is the text of the commit's note.
+	Receipt string `json:"receipt,omitempty"`
 	// Landed is the branch that --into named, once it holds the commit.
 	Landed string `json:"landed,omitempty"`
 }

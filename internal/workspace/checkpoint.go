@@ -160,9 +160,12 @@ func (r *Repo) commit(ctx context.Context, d draft) (task.Commit, error) {
 	if d.parent != "" {
 		args = append(args, "-p", string(d.parent))
 	}
-	out, err := r.git.configured("user.name="+r.name, "user.email="+r.email).reading(d.message).text(ctx, args...)
+	out, err := r.identified().reading(d.message).text(ctx, args...)
 	return task.Commit(out), err
 }
+
+// identified is git with the identity that Belay's commits carry.
+func (r *Repo) identified() git { return r.git.configured("user.name="+r.name, "user.email="+r.email) }
 
 func (r *Repo) matches(ctx context.Context, commit task.Commit, d draft) (bool, error) {
 	if commit == "" {

@@ -1,8 +1,8 @@
 // Package workspace is Belay's only contact with git: it reads the user's
 // repository, gives each task a private clone, and brings the results back.
 //
-// It adds objects, refs below refs/belay and branches below belay/ to the user's
-// repository, and a lock file for a [Shelf]. Only [Repo.FastForward] changes
+// It adds objects, refs below refs/belay, branches below belay/, notes and lock
+// files to the user's repository. Only [Repo.FastForward] changes
 // anything else there.
 package workspace
 

@@ -4,21 +4,13 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/belay/belay/internal/task"
 )
 
-const (
-	shelfPatience = 2 * time.Minute
-	shelfPoll     = 5 * time.Millisecond
-	// Belay's writers take turns, so only a person's git can make one try again.
-	shelfAttempts = 8
-)
+// Belay's writers take turns, so only a person's git can make one try again.
+const shelfAttempts = 8
 
 // Shelf is a branch of small files that both Belay and people change. Belay
 // needs no checkout for it.
@@ -85,9 +77,9 @@ func (s Shelf) held(ctx context.Context) (bool, error) {
 // Update commits the change that edit makes of the current stock. It calls edit
 // again if the branch moves meanwhile.
 func (s Shelf) Update(ctx context.Context, edit func(*Stock) (Change, error)) error {
-	unlock, err := s.lock(ctx)
+	unlock, err := s.Repo.takeTurn(ctx, path.Base(s.Branch))
 	if err != nil {
-		return err
+		return fmt.Errorf("wait for a turn to write to the branch %s: %w", s.Branch, err)
 	}
 	defer unlock()
 	for range shelfAttempts {
@@ -96,17 +88,6 @@ func (s Shelf) Update(ctx context.Context, edit func(*Stock) (Change, error)) er
 		}
 	}
 	return fmt.Errorf("update the branch %s; try again once other git commands have ended: %w", s.Branch, err)
-}
-
-// lock is in the repository, since its writers may share no other folder.
-func (s Shelf) lock(ctx context.Context) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, shelfPatience)
-	defer cancel()
-	lock := flock.New(filepath.Join(s.Repo.common, "belay-"+path.Base(s.Branch)+".flock"), flock.SetPermissions(0o666))
-	if _, err := lock.TryLockContext(ctx, shelfPoll); err != nil {
-		return nil, fmt.Errorf("wait for a turn to write to the branch %s: %w", s.Branch, err)
-	}
-	return func() { _ = lock.Close() }, nil
 }
 
 func (s Shelf) try(ctx context.Context, edit func(*Stock) (Change, error)) error {

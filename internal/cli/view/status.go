@@ -21,6 +21,13 @@ func (p *Printer) Status(s task.Status) {
 		}
 		p.event(e, s.Started)
 	}
+	if s.Result != nil {
+		p.println("")
+		p.Heading("Receipt")
+		for _, fact := range s.Result.Facts(s.Commit, s.Base) {
+			p.field(fact.Label, plain, fact.Text)
+		}
+	}
 	p.println("")
 	p.Outcome(s)
 }
@@ -91,6 +98,9 @@ func (p *Printer) result(r *task.Result) {
 	}
 	p.field("Summary", plain, r.Summary)
 	p.field("Verified", plain, r.Checks.Line()+"; the work validator and the reviewer approved")
+	for _, name := range r.Checks.Flakes() {
+		p.field("Flaky", wary, name)
+	}
 	for _, note := range r.Notes {
 		p.field("Note", plain, note.Line())
 	}
