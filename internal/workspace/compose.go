@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -23,11 +22,11 @@ func (r *Repo) Compose(ctx context.Context, onto, from task.Commit, paths []stri
 	if err != nil {
 		return "", fmt.Errorf("compose a commit: %w", err)
 	}
-	wanted := map[string]bool{}
+	wanted := make(map[string]bool, len(paths))
 	var edits []string
 	for _, name := range paths {
 		wanted[name] = true
-		edits = append(edits, "0 "+strings.Repeat("0", len(emptyTrees[r.format]))+"\t"+name)
+		edits = append(edits, removal+"\t"+name)
 	}
 	for _, e := range source {
 		if wanted[e.path] {
@@ -41,38 +40,35 @@ func (r *Repo) Compose(ctx context.Context, onto, from task.Commit, paths []stri
 	return commit, nil
 }
 
-// commitEdits applies records of update-index --index-info to a commit, in an
-// index of its own. The author and date are fixed.
+// removal stands for the mode and object of a file that is to go.
+const removal = "0"
+
+// commitEdits applies records of a mode, an object, a tab and a path to a commit.
+// It uses no index, so the user's cannot be touched. The author and date are fixed.
 func (r *Repo) commitEdits(ctx context.Context, onto task.Commit, edits []string) (task.Commit, error) {
-	tree, err := r.treeish(onto)
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp("", "belay-index-")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	g := r.git.configured("core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false")
-	g.env = g.env.With("GIT_INDEX_FILE=" + filepath.Join(dir, "index"))
-	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		g.env = g.env.With(role+"_NAME=Belay", role+"_EMAIL=belay@localhost", role+"_DATE=2000-01-01T00:00:00Z")
-	}
-	if err := g.run(ctx, "read-tree", tree); err != nil {
-		return "", err
-	}
-	if err := g.reading(joinRecords(edits)).run(ctx, "update-index", "--add", "--replace", "-z", "--index-info"); err != nil {
-		return "", err
-	}
-	if tree, err = g.text(ctx, "write-tree"); err != nil {
-		return "", err
-	}
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", "Compose a commit to check", tree}
+	// The importer needs a ref to build on, and never writes one that was reset.
+	const scratch, message = "refs/belay/import.scratch/-", "Compose a commit to check\n"
+	var script strings.Builder
+	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter Belay <belay@localhost> 946684800 +0000\ndata %d\n%s\n", scratch, len(message), message)
 	if onto != "" {
-		args = append(args, "-p", string(onto))
+		if err := checkCommit(onto); err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&script, "from %s\n", onto)
 	}
-	out, err := g.text(ctx, args...)
-	return task.Commit(out), err
+	for _, edit := range edits {
+		if content, name, _ := strings.Cut(edit, "\t"); content == removal {
+			fmt.Fprintf(&script, "D \"%s\"\n", importPath.Replace(name))
+		} else {
+			fmt.Fprintf(&script, "M %s \"%s\"\n", content, importPath.Replace(name))
+		}
+	}
+	fmt.Fprintf(&script, "\nget-mark :1\nreset %s\n\ndone\n", scratch)
+	out, err := r.git.reading(script.String()).text(ctx, "fast-import", "--quiet", "--done")
+	if err != nil {
+		return "", err
+	}
+	return task.Commit(out), checkCommit(task.Commit(out))
 }
 
 // Read returns a file of a commit, or the target of a link. The error for a
