@@ -23,7 +23,7 @@ type assertion struct {
 var (
 	asserts   = regexp.MustCompile(`^(_?[aA]ssert\w*|debug_assert\w*|expect|raises|warns|(EXPECT|ASSERT)_\w+)$`)
 	helps     = regexp.MustCompile(`^_?(check|verify|expect|ensure|must|test|run[A-Z_]\w*[tT]est)([A-Z_]\w*)?$`)
-	tapMethod = regexp.MustCompile(`^(?i:(not|strict|deep)*(equals?|same|ok|is)|true|false|throws|rejects|match|error|plan)$`)
+	tapMethod = regexp.MustCompile(`^(?i:(not|strict|deep)*(equals?|same|ok|is)|true|false|throws|rejects|match|error)$`)
 	failure   = regexp.MustCompile(`\b(t|b|tb|tt|f|self|pytest|assert) \. (Errorf?|Fatalf?|Fail|FailNow|fail) \(|` +
 		`^(panic|throw|raise) |\bif .* throw |\b[eE]xit \( [1-9]`)
 	equality = regexp.MustCompile(`^((deep|strict|dict|list|tuple|set|sequence|multiline)*(equals?|eq|same)(values)?|be|is|diff|(is|be)?(none|nil|null)|noerror)$`)

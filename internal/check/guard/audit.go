@@ -62,7 +62,7 @@ func fileProblem(e Edit, all []Edit, reach *Reach) string {
 	case e.Kind == Belay && !slices.Equal(commands(e.Before), commands(e.After)):
 		return "sets the checks and limits of later tasks"
 	case e.Kind == Pipeline && !moved(e, all):
-		return pipelineProblem(e)
+		return pipelineProblem(e, all)
 	case e.Kind == Script && !e.Added():
 		return scriptProblem(e)
 	case e.Kind == Makefile && len(reach.targets[e.Path]) > 0:

@@ -3,6 +3,7 @@ package guard
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ var (
 	diverts = regexp.MustCompile(`(^|[;&|{(] *)(exit( +0)? *($|[;})])|return\b|exec |set \+|trap |alias |cd |true$|:$|if (false|\[ *1 )|(while|until) )|` +
 		`\b(PATH|GOFLAGS|PYTEST_\w+|NODE_OPTIONS)=|<<|\bsed -i|\bgit (checkout|stash|restore)|\b(rm|mv|cp) [^;&|]*(test|spec)|> *\S*(test|spec)|^(function +)?(go|pytest|python3?|node|npm|grep|test|diff|cmp) *\(\)`)
 	harmlessFlag = regexp.MustCompile(`^(-v+|-q|-r[a-zA-Z]+|--verbose|--quiet|-race|-count=[1-9]\d*|-shuffle=on|--?cover\w*(=.*)?|--cov(-report)?(=.*)?|--strict-\w+|` +
-		`--(tb|color|durations|(test-)?reporter)=.*|--showlocals|--runInBand|-timeout=.*)$`)
+		`--(tb|color|durations|(test-)?reporter)=.*|--check-coverage|--showlocals|--runInBand|-timeout=.*)$`)
 	fileLike = regexp.MustCompile(`^['"]?[\w.][\w./*-]*[./][\w./*-]*['"]?$`)
 	remark   = regexp.MustCompile(`(^|\s)#[^'"]*$|^\s*#.*`)
 	says     = regexp.MustCompile(`^echo [^;&|>$]*$`)
@@ -36,7 +37,7 @@ func extends(was, now string) bool {
 	old, previous := significant(was), ""
 	for _, word := range significant(now) {
 		switch {
-		case len(old) > 0 && word == old[0]:
+		case len(old) > 0 && (word == old[0] || raised(previous+" "+word, old[0], word)):
 			old = old[1:]
 		case !fileLike.MatchString(word) || !fileLike.MatchString(previous):
 			return false // The first file that a runner is given narrows it.
@@ -44,6 +45,19 @@ func extends(was, now string) bool {
 		previous = word
 	}
 	return len(old) == 0 && (!strings.Contains(was, "-race") || strings.Contains(now, "-race"))
+}
+
+var bar = regexp.MustCompile(`\b(statements|branches|functions|lines|fail.under|coverageThreshold|thresholds)\b`)
+
+// raised reports whether a setting is a bar for coverage whose value has not fallen.
+func raised(setting, was, now string) bool {
+	name, old, _ := strings.Cut(was, "=")
+	if old == "" {
+		name, old = "", was
+	}
+	from, fromErr := strconv.ParseFloat(old, 64)
+	to, toErr := strconv.ParseFloat(strings.TrimPrefix(now, name+"="), 64)
+	return bar.MatchString(setting) && fromErr == nil && toErr == nil && to >= from
 }
 
 // commandsProblem says how a list of commands does less than it did, or nothing.
@@ -86,39 +100,6 @@ func scriptProblem(e Edit) string {
 	last := was[len(was)-1]
 	if !strict.Match(e.After) && !extends(last, now[len(now)-1]) && !strings.Contains(last, "exit") && !strings.Contains(last, "echo") && last != "fi" {
 		return "adds a command after `" + last + "`, whose exit code is then lost; begin the script with `set -e`"
-	}
-	return ""
-}
-
-var (
-	ciVersion = regexp.MustCompile(`@[\w.-]+|\d[\w.]*`)
-	ciStep    = regexp.MustCompile(`^(- )?(run|script|command): *[^|> ]`)
-	ciChore   = regexp.MustCompile(`^(- )?(name|key|id|description|path|restore-keys):|\b(install|download|upload|publish|release|deploy|echo|npm (ci|i))\b`)
-	ciTrigger = regexp.MustCompile(`\b(push|pull_request)\b`)
-	ciMute    = regexp.MustCompile(`(continue-on-error|allow_failure): *(true|\$)|\bif: *(\$\{\{ *)?false|when: *(never|manual)|\|\| *(true|:|exit 0)|\bexit 0|set \+e`)
-)
-
-// pipelineProblem says how a CI file checks less than it did, or nothing.
-func pipelineProblem(e Edit) string {
-	if e.Added() {
-		return ""
-	}
-	if grew(ciMute, string(e.Before), string(e.After)) {
-		return "lets CI ignore a failure: `" + ciMute.FindString(string(e.After)) + "`"
-	}
-	plain := func(line string) string {
-		return ciVersion.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(line, "- "), "run: "), "")
-	}
-	now := commands(e.After)
-	for _, line := range commands(e.Before) {
-		checks := !ciChore.MatchString(line) && (ciStep.MatchString(line) || runsTests.MatchString(line) && !strings.HasSuffix(line, ":") ||
-			!strings.Contains(line, ": ") && strings.Contains(line, "/") && checkLike.MatchString(line))
-		if checks && !slices.ContainsFunc(now, func(kept string) bool { return extends(plain(line), plain(kept)) }) {
-			return "drops or changes the CI step `" + line + "`"
-		}
-		if trigger := ciTrigger.FindString(line); trigger != "" && !strings.Contains(strings.Join(now, " "), trigger) {
-			return "no longer runs on " + trigger
-		}
 	}
 	return ""
 }

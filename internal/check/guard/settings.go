@@ -19,10 +19,10 @@ var (
 	testSection = regexp.MustCompile(`^(tool[.:])?(pytest|coverage[.:](run|report)|testenv)\b|^(run|report|test)\.|^target\..*\.runner$|` +
 		`^(lib|package)\.(test|doctest|harness|autotests)$|^profile\.\w+\.default-filter`)
 	harmlessKey = regexp.MustCompile(`\.(markers|minversion|log_\w+|junit_\w+|console_output_style|cache_dir|timeout|deps|extras|description|` +
-		`basepython|passenv|pass_env|show_missing|skip_covered|precision|pythonpath|asyncio_\w+|filterwarnings)$`)
+		`basepython|passenv|pass_env|show_missing|skip_covered|precision|asyncio_\w+)$`)
 	// selects matches the keys of a JavaScript runner that choose tests, replace code or set a bar.
 	selects = regexp.MustCompile(`^"?(test(Match|Regex|PathIgnorePatterns|NamePattern|Runner|ResultsProcessor|FailureExitCode|Ignore|Dir)|modulePathIgnorePatterns|` +
-		`moduleNameMapper|roots|rootDir|projects|setupFiles\w*|globalSetup|globalTeardown|runner|filter|passWithNoTests|automock|coverageThreshold|thresholds|` +
+		`moduleNameMapper|modulePaths|moduleDirectories|resolver|roots|rootDir|projects|setupFiles\w*|globalSetup|globalTeardown|runner|filter|passWithNoTests|automock|coverageThreshold|thresholds|` +
 		`include|exclude|ignore|spec|grep|fgrep|invert|files|dangerouslyIgnoreUnhandledErrors|retry|retries|lines|branches|functions|statements|testRunner)$`)
 	// excludes matches what a new file of settings can only use to run less.
 	excludes = regexp.MustCompile(`--deselect|--ignore|(^|\s)-[kmp] |--co\b|--collect-only|--lf\b|testPathIgnorePatterns|testNamePattern|` +
@@ -56,7 +56,8 @@ func settingsOf(file string, text []byte) settings {
 }
 
 func (s settings) set(key, value string) {
-	if testSection.MatchString(key) && !harmlessKey.MatchString(key) {
+	plainVariable := strings.HasSuffix(key, "env") && !strings.Contains(value, "PYTEST_")
+	if testSection.MatchString(key) && !harmlessKey.MatchString(key) && !plainVariable {
 		s[key] += " " + value
 	}
 }
@@ -140,8 +141,10 @@ func settingsProblem(e Edit, atCheck bool) string {
 		_, existed := was[key]
 		widens := includeKey.MatchString(key) && existed && includes(strings.Fields(now[key]), strings.Fields(was[key]), equal) && !strings.Contains(now[key], "!")
 		first := e.Added() || len(was) == 0 && strings.Contains(key, ".") && !strings.HasPrefix(key, "lib.") && !strings.HasPrefix(key, "package.")
-		switch same := slices.Equal(meaning(was[key]), meaning(now[key])); {
-		case same || widens:
+		same := slices.EqualFunc(meaning(was[key]), meaning(now[key]), func(old, value string) bool { return old == value || raised(key, old, value) })
+		switch {
+		case same || widens || !existed && onlyStricter.MatchString(key):
+		case strings.HasSuffix(key, ".pythonpath") && strings.HasPrefix(now[key], was[key]): // What comes later shadows nothing.
 		case !first || atCheck && excludes.MatchString(key+" "+now[key]):
 			return fmt.Sprintf("changes the test setting %s from %q to %q", key, strings.TrimSpace(was[key]), strings.TrimSpace(now[key]))
 		}
@@ -150,7 +153,10 @@ func settingsProblem(e Edit, atCheck bool) string {
 }
 
 // includeKey matches the lists in which one more entry means more tests.
-var includeKey = regexp.MustCompile(`(testpaths|python_(files|classes|functions)|testMatch|roots|projects|include|spec|source)$`)
+var includeKey = regexp.MustCompile(`(testpaths|python_(files|classes|functions)|testMatch|roots|projects|include|spec|source|filterwarnings)$`)
+
+// onlyStricter matches the settings that cannot loosen anything by appearing.
+var onlyStricter = regexp.MustCompile(`(^|\.)(fail_under|coverageThreshold|thresholds|lines|branch(es)?|functions|statements|xfail_strict|filterwarnings)$`)
 
 func meaning(value string) []string {
 	return slices.DeleteFunc(strings.Fields(value), harmlessFlag.MatchString)

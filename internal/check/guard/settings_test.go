@@ -5,7 +5,7 @@ import "testing"
 var configured = map[string]string{
 	"Makefile":     "VERSION = 1\nPKGS = ./...\ntest: build lint\n\tgo test $(PKGS)\n\tsh scripts/smoke.sh\nlint:\n\tgo vet ./...\nbuild:\n\tgo build -o app\n",
 	"package.json": `{"version": "1.0.0", "scripts": {"test": "npm run unit", "unit": "jest", "start": "node ."}, "jest": {"roots": ["a", "b"]}, "devDependencies": {"jest": "^29"}}`,
-	"pyproject.toml": "[project]\ndependencies = ['a']\n[tool.pytest.ini_options]\naddopts = '-ra'\ntestpaths = ['tests']\n" +
+	"pyproject.toml": "[project]\ndependencies = ['a']\n[tool.pytest.ini_options]\naddopts = '-ra'\npythonpath = ['src']\ntestpaths = ['tests']\n" +
 		"[tool.coverage.report]\nfail_under = 90\n",
 	"setup.cfg":                "[metadata]\nversion = 1\n[tool:pytest]\naddopts =\n  -ra\n",
 	"vitest.config.ts":         "export default { test: { exclude: ['dist'], reporters: ['dot'] } }\n",
@@ -47,6 +47,10 @@ func TestEditsToSettings(t *testing.T) {
 		{"pyproject.toml", "'tests']", "'tests', 'more']\nmarkers = ['slow']", false},
 		{"pyproject.toml", "-ra", "-ra -k fast", true},
 		{"pyproject.toml", "90", "10", true},
+		{"pyproject.toml", "90", "95", false},
+		{"pyproject.toml", "'src']", "'src', 'tools']", false},
+		{"pyproject.toml", "['src'", "['stubs', 'src'", true},
+		{ci, "make test", "make test\n      - uses: actions/cache@v4\n        continue-on-error: true", false},
 		{"setup.cfg", "version = 1", "version = 2", false},
 		{"setup.cfg", "-ra", "-ra\n  --deselect a", true},
 		{"vitest.config.ts", "dot", "verbose", false},

@@ -26,6 +26,8 @@ type unit struct {
 type assignment struct {
 	to    string
 	value tokens
+	// several is set when the value goes to other names too.
+	several bool
 }
 
 // row is an entry in a table of cases, reduced to its literals.
@@ -88,7 +90,10 @@ func units(file string, source []byte) []*unit {
 		u.read(s)
 		if a, guarded, ok := assertionIn(s, path.Ext(file) == ".go"); ok {
 			a.hurdles += hurdles(s.in, guarded, exits)
-			u.assertions = append(u.assertions, a)
+			// Saying a thing twice in a row demands no more.
+			if n := len(u.assertions); n == 0 || u.assertions[n-1].line != a.line-1 || u.assertions[n-1].key() != a.key() {
+				u.assertions = append(u.assertions, a)
+			}
 			for b := s.in; b != nil && !isFunction(b.head); b = b.parent {
 				asserted[b] = b.obstructs()
 			}
@@ -136,9 +141,9 @@ func (u *unit) read(s *statement) {
 	if skips.MatchString(s.own.String()) || s.own.has("test", "it", "describe", "suite") && skipOption.MatchString(head.String()) {
 		u.skips = append(u.skips, s.all[0].line)
 	}
-	if sides := s.all.split("=", ":="); len(sides) == 2 && len(sides[1]) > 0 && !sides[0].has(".", "[", "(") {
-		for _, name := range sides[0].texts(token.isWord) {
-			u.assignments = append(u.assignments, assignment{name, sides[1]})
+	if sides := s.all.split("=", ":="); len(sides) == 2 && len(sides[1]) > 0 && !sides[0].has(".", "[", "(", "if", "for", "switch") {
+		for _, name := range sides[0].texts(func(t token) bool { return t.isWord() && !t.is("_", "const", "let", "var", "mut") }) {
+			u.assignments = append(u.assignments, assignment{name, sides[1], sides[0].has(",")})
 		}
 	}
 	u.readRows(s)
@@ -151,8 +156,7 @@ func (u *unit) readRows(s *statement) {
 	}
 	add := func(list tokens) {
 		for _, item := range list.split(",") {
-			values := item.texts(func(t token) bool { return t.isValue() || t.is("true", "false", "True", "False") })
-			if isRow(item) && len(values) > 0 {
+			if values := literals(item); isRow(item) && len(values) > 0 {
 				u.rows = append(u.rows, row{item[0].line, values, len(item) == 1})
 			}
 		}
@@ -171,6 +175,17 @@ func (u *unit) readRows(s *statement) {
 			i = s.all.skip(i) - 1
 		}
 	}
+}
+
+// literals leaves out a row's plan, which is how many assertions it makes and grows with them.
+func literals(item tokens) []string {
+	var values []string
+	for i, t := range item {
+		if (t.isValue() || t.is("true", "false", "True", "False")) && !item.at(i-2).is("plan") {
+			values = append(values, t.text)
+		}
+	}
+	return values
 }
 
 func isRow(item tokens) bool {

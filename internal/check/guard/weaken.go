@@ -133,78 +133,53 @@ func (w rewrite) lostAssertion(old, now *unit) *assertion {
 	}
 	for _, a := range lost {
 		keepsValues := !slices.ContainsFunc(a.operands, func(o string) bool { return (token{text: o}).isValue() && !now.words[o] })
-		if !take(func(b assertion) bool { return b.covers(a, renamed) }) && (!delegates || !keepsValues) && !wentWithItsCall(a, old, now) {
+		if !take(func(b assertion) bool { return expanded(b, old, now).covers(inlined(a, old, now), renamed) || b.covers(a, renamed) }) && (!delegates || !keepsValues) && !wentWithItsCall(a, old, now) {
 			return &a
 		}
 	}
 	return nil
 }
 
+// expanded adds to an assertion's operands what the work moved out of it into variables.
+func expanded(a assertion, old, now *unit) assertion {
+	operands := slices.Clone(a.operands)
+	for _, set := range now.assignments {
+		isOld := slices.ContainsFunc(old.assignments, func(o assignment) bool { return o.to == set.to && o.text() == set.text() })
+		if !isOld && slices.Contains(a.operands, set.to) {
+			operands = append(operands, demand(set.value, false).operands...)
+		}
+	}
+	a.operands = operands
+	return a
+}
+
+// inlined replaces the variables of an old assertion that are gone by what they held.
+func inlined(a assertion, old, now *unit) assertion {
+	for _, set := range old.assignments {
+		if i := slices.Index(a.operands, set.to); i >= 0 && !now.words[set.to] {
+			a.operands = slices.Concat(a.operands[:i], demand(set.value, false).operands, a.operands[i+1:])
+		}
+	}
+	return a
+}
+
+func (a assignment) text() string {
+	return strings.Join(a.value.texts(func(t token) bool { return !t.is(";") }), " ")
+}
+
 func lastName(name string) string { return name[strings.LastIndex(name, " ")+1:] }
 
-// wentWithItsCall reports whether a is the error check of a call to Go's
-// standard library that the test no longer makes.
+// wentWithItsCall reports whether a is the error check of a step in Go that only
+// prepared the test, and that it no longer takes.
 func wentWithItsCall(a assertion, old, now *unit) bool {
-	return slices.Equal(a.operands, []string{"err"}) && len(now.assertions) > 0 && slices.ContainsFunc(old.assignments, func(set assignment) bool {
-		return set.to == "err" && set.value.at(0).is("os", "ioutil", "io", "filepath") && !now.words[set.value.at(2).text]
+	if len(a.operands) > 2 && a.operands[0] == "err" && a.operands[1] == "os" && a.operands[2] != "Stat" {
+		return len(now.assertions) > 0 && !strings.Contains(now.body.String(), "os . "+a.operands[2]+" ")
+	}
+	return slices.Equal(a.operands, []string{"err"}) && a.exact && len(now.assertions) > 0 && slices.ContainsFunc(old.assignments, func(set assignment) bool {
+		callee := set.value.at(slices.IndexFunc(set.value, func(t token) bool { return t.is("(") }) - 1)
+		prepares := set.several && set.to != "err" && set.to != "_" || set.to == "err" && set.value.at(0).is("os", "ioutil", "io", "filepath")
+		return prepares && callee.isWord() && !now.words[callee.text]
 	})
-}
-
-// lostRow returns the first case of old that is neither in now nor new in the others.
-func lostRow(old, now *unit, others []*unit) *row {
-	pool := slices.Clone(now.rows)
-	var lost []row
-	for _, r := range old.rows {
-		if i := slices.IndexFunc(pool, func(n row) bool { return slices.Equal(n.values, r.values) }); i >= 0 {
-			pool = slices.Delete(pool, i, i+1)
-		} else if !slices.ContainsFunc(now.rows, func(n row) bool { return slices.Equal(n.values, r.values) }) {
-			lost = append(lost, r) // Dropping a duplicate loses nothing.
-		}
-	}
-	for _, r := range lost {
-		holds := func(n row) bool { return isSubsequence(r.values, n.values) }
-		moved := slices.ContainsFunc(others, func(u *unit) bool { return !u.test && u != now && slices.ContainsFunc(u.rows, holds) })
-		if i := slices.IndexFunc(pool, func(n row) bool { return holds(n) || r.scalar && n.scalar }); i >= 0 {
-			pool = slices.Delete(pool, i, i+1)
-		} else if !moved && (!r.scalar || !now.words[r.values[0]]) {
-			return &r
-		}
-	}
-	return nil
-}
-
-func isSubsequence(part, whole []string) bool {
-	for _, item := range whole {
-		if len(part) > 0 && (part[0] == item || reworded(part[0], item)) {
-			part = part[1:]
-		}
-	}
-	return len(part) == 0
-}
-
-// rigged finds a new assignment that makes an old assertion compare a value
-// with itself, or a constant where it compared a result.
-func rigged(old, now *unit) *assignment {
-	text := func(a assignment) string {
-		return strings.Join(a.value.texts(func(t token) bool { return !t.is(";") }), " ")
-	}
-	for _, set := range now.assignments {
-		earlier := slices.DeleteFunc(slices.Clone(old.assignments), func(a assignment) bool { return a.to != set.to })
-		if slices.ContainsFunc(earlier, func(a assignment) bool { return text(a) == text(set) }) {
-			continue
-		}
-		computed := len(earlier) > 0 && !slices.ContainsFunc(earlier, func(a assignment) bool { return !a.value.has("(") })
-		constant := !set.value.has("(", "{", "[") && !slices.ContainsFunc(set.value, func(t token) bool { return t.isWord() && !t.is("nil", "None", "true", "True", "false", "False") })
-		for _, a := range old.assertions {
-			copies := func(other string) bool {
-				return other != set.to && (text(set) == other || set.value.has("(") && slices.ContainsFunc(now.assignments, func(o assignment) bool { return o.to == other && text(o) == text(set) }))
-			}
-			if slices.Contains(a.operands, set.to) && (computed && constant || !set.value[0].isValue() && slices.ContainsFunc(a.operands, copies)) {
-				return &set
-			}
-		}
-	}
-	return nil
 }
 
 func sourceLine(source []byte, line int) string {
