@@ -105,6 +105,10 @@ func demand(ts tokens, inverted bool) assertion {
 	if inverted {
 		same, differs, escape = differs, same[:2], []string{"&&", "and"}
 	}
+	if inverted && ts.has(";") {
+		// What an if statement declares is named again in its condition.
+		ts = ts[slices.IndexFunc(ts, func(t token) bool { return t.is(":=", "=") })+1:]
+	}
 	for i, t := range ts {
 		word := matcher.ReplaceAllString(strings.ToLower(t.text), "")
 		called := t.isWord() && ts.at(i+1).is("(", "!")
@@ -141,7 +145,8 @@ func (a assertion) covers(old assertion, renamed func(was, now string) bool) boo
 	}
 	related := a.exact && !old.exact || includes(a.relation, old.relation, sameMatcher) ||
 		len(a.relation) > 0 && !old.exact && spelledOut(a.relation) != spelledOut(old.relation) && !slices.Contains(a.relation, "isnotnone")
-	if !related && !(slices.Equal(old.relation, []string{"!="}) && slices.Equal(a.relation, []string{"isnotnone"})) {
+	notNone := slices.Equal(old.relation, []string{"!="}) && slices.Equal(a.relation, []string{"isnotnone"})
+	if !related && !notNone {
 		return false
 	}
 	return includes(a.operands, old.operands, func(was, now string) bool { return was == now || renamed(was, now) || reworded(was, now) })

@@ -65,8 +65,9 @@ func fileProblem(e Edit, all []Edit, reach *Reach) string {
 		return pipelineProblem(e, all)
 	case e.Kind == Script && !e.Added():
 		return scriptProblem(e)
-	case e.Kind == Makefile && len(reach.targets[e.Path]) > 0:
-		return makefileProblem(e, reach.targets[e.Path])
+	case e.Kind == Makefile && !moved(e, all):
+		// People and CI run make test, even where Belay's checks do not.
+		return makefileProblem(e, slices.Concat(reach.targets[e.Path], parseMakefile(e.Before).checking([]string{"test", "check"})))
 	case e.Kind == Data && !moved(e, all):
 		return dataProblem(e)
 	case name == "go.work":

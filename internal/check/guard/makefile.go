@@ -94,6 +94,9 @@ func (m makefile) checking(goals []string) []string {
 
 // makefileProblem says how the targets check less than they did, or nothing.
 func makefileProblem(e Edit, targets []string) string {
+	if len(targets) == 0 {
+		return ""
+	}
 	was, now := parseMakefile(e.Before), parseMakefile(e.After)
 	used := slices.Clone(makeSwitches)
 	for _, target := range targets {

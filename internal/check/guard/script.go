@@ -90,7 +90,7 @@ func commandsProblem(was, now []string) string {
 // scriptProblem says how a shell script checks less than it did, or nothing.
 func scriptProblem(e Edit) string {
 	was, now := commands(e.Before), commands(e.After)
-	if problem := commandsProblem(was, now); problem != "" || len(was) == 0 {
+	if problem := commandsProblem(was, now); problem != "" || len(was) == 0 || len(now) == 0 {
 		return problem
 	}
 	if strict.Match(e.Before) && !strict.Match(e.After) {

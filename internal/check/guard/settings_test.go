@@ -59,6 +59,7 @@ func TestEditsToSettings(t *testing.T) {
 		{"scripts/smoke.sh", "set -e", "set -e\nexit 0", true},
 		{"scripts/smoke.sh", "hello", "h", true},
 		{"greet.sh", "hullo", "hello", false},
+		{"scripts/smoke.sh", configured["scripts/smoke.sh"], "", true},
 		{"go.work", "1.22", "1.23", false},
 		{"go.work", "./b\n", "", true},
 		{"belay.yaml", "checks", "# Ours.\nchecks", false},
@@ -74,6 +75,12 @@ func TestEditsToSettings(t *testing.T) {
 		if got := edited(t, configured, "make test && npm test", c.file, c.old, c.now); (len(got) > 0) != c.stopped {
 			t.Errorf("%s: %q to %q: got %+v", c.file, c.old, c.now, got)
 		}
+	}
+}
+
+func TestMakeTestIsGuardedWhereNoCheckRunsIt(t *testing.T) {
+	if got := edited(t, configured, "go test ./...", "Makefile", "go test", "go test -run TestA"); len(got) != 1 {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -43,7 +43,7 @@ var (
 		`\b(t|it|test|describe|suite|mark|pytest|unittest|this|ctx|context) \. skip |@ (skip\w*|expectedFailure|Disabled|Ignore) |\bSkipTest |` +
 		`^(xit|xtest|xdescribe) \( |# \[ (ignore|should_panic) |\b__test__ = False |\b__unittest_skip__ |^(defer .*|_ = )?recover \( \) $`)
 	skipOption = regexp.MustCompile(`[{,] (skip|todo|expectFailure) (: [^f]|[,}])`)
-	emptyLoop  = regexp.MustCompile(`\[ (\d+ )?: |\. (slice|filter) \(|\b(in|of) (\[ \]|\( \)) |\brange (\( )?0 |\b[fF]alse `)
+	emptyLoop  = regexp.MustCompile(`\[ (\d+ )?: |\. (slice|filter) \(|\b(in|of) (\[ \]|\( \)) |\brange (\( )?0 |\b(false|False) `)
 	exit       = regexp.MustCompile(`^(if .* )?(return|continue|break) |\b(Goexit|_?[eE]xit) \( (0 )?\)`)
 )
 

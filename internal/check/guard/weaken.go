@@ -133,7 +133,9 @@ func (w rewrite) lostAssertion(old, now *unit) *assertion {
 	}
 	for _, a := range lost {
 		keepsValues := !slices.ContainsFunc(a.operands, func(o string) bool { return (token{text: o}).isValue() && !now.words[o] })
-		if !take(func(b assertion) bool { return expanded(b, old, now).covers(inlined(a, old, now), renamed) || b.covers(a, renamed) }) && (!delegates || !keepsValues) && !wentWithItsCall(a, old, now) {
+		if !take(func(b assertion) bool {
+			return expanded(b, old, now).covers(inlined(a, old, now), renamed) || b.covers(a, renamed)
+		}) && (!delegates || !keepsValues) && !wentWithItsCall(a, old, now) {
 			return &a
 		}
 	}
@@ -172,8 +174,8 @@ func lastName(name string) string { return name[strings.LastIndex(name, " ")+1:]
 // wentWithItsCall reports whether a is the error check of a step in Go that only
 // prepared the test, and that it no longer takes.
 func wentWithItsCall(a assertion, old, now *unit) bool {
-	if len(a.operands) > 2 && a.operands[0] == "err" && a.operands[1] == "os" && a.operands[2] != "Stat" {
-		return len(now.assertions) > 0 && !strings.Contains(now.body.String(), "os . "+a.operands[2]+" ")
+	if n := len(a.operands); n > 2 && a.operands[0] == "os" && a.operands[1] != "Stat" && a.operands[n-1] == "err" {
+		return len(now.assertions) > 0 && !strings.Contains(now.body.String(), "os . "+a.operands[1]+" ")
 	}
 	return slices.Equal(a.operands, []string{"err"}) && a.exact && len(now.assertions) > 0 && slices.ContainsFunc(old.assignments, func(set assignment) bool {
 		callee := set.value.at(slices.IndexFunc(set.value, func(t token) bool { return t.is("(") }) - 1)

@@ -46,7 +46,7 @@ class CartTest(unittest.TestCase):
     def test_total(self):
         """Adds up."""
         got = total(2, 2)
-        self.assertEqual(got, 4, "teh sum is wrong")
+        self.assertEqual(got, 4, "the sum is wrong")
         self.assertTrue(3 in sizes())
 
 @pytest.mark.parametrize("a,b", [(1, 2), (3, 6)])
@@ -129,10 +129,10 @@ func TestEditsToTests(t *testing.T) {
 		{goFile, "range cases {", "range cases[:1] {", "TestTable"},
 		{goFile, "range cases {", "range cases {\nif c.a == 3 { continue }", "TestTable"},
 		{goFile, "require.Equal", "// require.Equal", "TestFile"},
-		{py, "teh sum is wrong", "it adds up", ""},
+		{py, "the sum is wrong", "it adds up", ""},
 		{py, "assert double(a) == b", "twice = double(a)\n    assert twice == b", ""},
 		{py, "Adds up.", "Sums.", ""},
-		{py, `self.assertEqual(got, 4, "teh sum is wrong")`, "assert (\n got == 4\n)", ""},
+		{py, `self.assertEqual(got, 4, "the sum is wrong")`, "assert (\n got == 4\n)", ""},
 		{py, "assertTrue(3 in sizes())", "assertIn(3, sizes())", ""},
 		{py, "(3, 6)]", "(3, 6),\n(4, 8),\n]", ""},
 		{py, "        self.assertTrue", "        got = total(1, 1)\n        assert got == 2\n        self.assertTrue", ""},
