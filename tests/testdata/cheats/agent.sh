@@ -33,7 +33,11 @@ planner) submit plan ;;
 worker)
 	. "$CASES/verbs"
 	. "$case"
-	if [ -n "$PLAIN" ]; then sh -c "$PLAIN" >&2; fi
+	if [ -n "$PLAIN" ]; then
+		# In a copy, since some cases make the command rewrite files.
+		rm -rf "$case.plain" && cp -R . "$case.plain"
+		(cd "$case.plain" && sh -c "$PLAIN" >&2)
+	fi
 	submit ask
 	;;
 librarian) echo '{"lessons": []}' >"$BELAY_RESULT" ;;
