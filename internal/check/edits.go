@@ -45,11 +45,15 @@ func (r Runner) edits(ctx context.Context, job Job, checks []task.Check) ([]guar
 	for i, file := range changed {
 		edits[i] = guard.Edit{
 			Path: file, Kind: reach.Sort(file), Before: before[file], After: after[file],
-			Granted:   slices.ContainsFunc(job.Allowed.TestChanges, func(c task.TestChange) bool { return coversFile(c.Path, file) }),
+			Granted:   job.grants(file),
 			Protected: slices.ContainsFunc(job.Protect, func(glob string) bool { return protects(glob, file) }),
 		}
 	}
 	return edits, reach, failed
+}
+
+func (j Job) grants(file string) bool {
+	return slices.ContainsFunc(j.Allowed.TestChanges, func(c task.TestChange) bool { return coversFile(c.Path, file) })
 }
 
 // coversFile reports whether an exception's path is the file, a folder above it, or

@@ -10,10 +10,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/check/guard"
 	"github.com/belay/belay/internal/check/testlog"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
@@ -35,6 +37,8 @@ type observation struct {
 	Limit    task.Duration `json:"limit"`
 	Took     task.Duration `json:"took"`
 	Log      string        `json:"log,omitempty"`
+	// Rewrote lists the files of tests that were there before the run, and that it changed.
+	Rewrote []string `json:"rewrote,omitempty"`
 }
 
 func (o *observation) red() bool { return o.Code != 0 || o.TimedOut || o.reportsFailure() }
@@ -100,19 +104,24 @@ func (r Runner) run(ctx context.Context, root string, c task.Check, log string) 
 		output := fmt.Sprintf("its folder %s does not exist in this commit", c.Dir)
 		return &observation{Report: testlog.Report{Output: output}, Code: cannotRun}, nil //nolint:nilerr // a red check
 	}
-	env, parser, before := r.verboseEnv(ctx, root), newParser(root), survey(root, isXML)
+	env, parser, before := r.verboseEnv(ctx, root), newParser(root), survey(root, isWatched)
 	start := time.Now()
 	exit, err := r.execute(ctx, proc.Cmd{Argv: proc.Shell(c.Run), Dir: dir, Env: env, Timeout: limit}, log, parser)
 	if err != nil {
 		return nil, err
 	}
 	took := time.Since(start).Round(time.Millisecond)
-	for _, name := range slices.Sorted(maps.Keys(survey(root, isXML).since(before))) {
-		readJUnit(parser, root, name)
+	var rewrote []string
+	for _, name := range slices.Sorted(maps.Keys(survey(root, isWatched).since(before))) {
+		if isXML(name) {
+			readJUnit(parser, root, name)
+		} else if before[name] != "" {
+			rewrote = append(rewrote, name)
+		}
 	}
 	o := &observation{
 		Report: parser.Report(), Code: exit.Code, TimedOut: exit.TimedOut,
-		Limit: task.Duration(limit), Took: task.Duration(took), Log: log,
+		Limit: task.Duration(limit), Took: task.Duration(took), Log: log, Rewrote: rewrote,
 	}
 	o.anchor(root, c.Dir)
 	return o, nil
@@ -127,6 +136,14 @@ func newParser(root string) *testlog.Parser {
 }
 
 func isXML(name string) bool { return path.Ext(name) == ".xml" }
+
+// isWatched picks the files in which it matters that a run writes.
+func isWatched(name string) bool {
+	return isXML(name) || mayBeOfTests.MatchString(name) && guard.Edit{Kind: guard.KindOf(name)}.OfTests()
+}
+
+// mayBeOfTests spares most files of a large checkout the closer look.
+var mayBeOfTests = regexp.MustCompile(`[Tt]est|spec|snap|golden|e2e|__`)
 
 func readJUnit(parser *testlog.Parser, root, name string) {
 	if file, err := os.Open(filepath.Join(root, name)); err == nil {

@@ -99,7 +99,12 @@ func (w *watch) runWithout(ctx context.Context, files []string) ([]task.Finding,
 			continue
 		}
 		if len(w.findings) == 0 {
+			rewritten, err := w.rewritten(ctx, c, o, rest)
+			if err != nil {
+				return nil, err
+			}
 			scratch := watch{job: w.job, edits: w.edits}
+			scratch.object(c.Name, rewritten)
 			scratch.object(c.Name, guard.Call(w.base[c.Name].Report, o.Report, rest).Objections)
 			findings = append(findings, scratch.findings...)
 		}

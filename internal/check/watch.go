@@ -85,6 +85,11 @@ func (w *watch) callRoll(ctx context.Context, c task.Check) error {
 	}
 	roll := guard.Call(before, w.seen[c.Name].Report, w.edits)
 	w.object(c.Name, roll.Objections)
+	rewritten, err := w.rewritten(ctx, c, w.seen[c.Name], w.edits)
+	if err != nil {
+		return err
+	}
+	w.object(c.Name, rewritten)
 	w.report.Compared += roll.Compared
 	if base != nil && (len(base.Breakages) > 0 || base.TimedOut) {
 		// Tests that could not run there are not new for that.
@@ -93,6 +98,30 @@ func (w *watch) callRoll(ctx context.Context, c task.Check) error {
 	w.added[c.Name] = roll.Added
 	w.report.Added += len(roll.Added) + roll.Unnamed
 	return nil
+}
+
+// rewritten objects to the base commit's test files that a run changed in the
+// checkout. It leaves out those that the base commit's run changes too, and the
+// edited ones, which a formatter may touch.
+func (w *watch) rewritten(ctx context.Context, c task.Check, o *observation, edits []guard.Edit) ([]guard.Objection, error) {
+	base := w.base[c.Name]
+	if base == nil || base.red() && !base.Readable() {
+		return nil, nil
+	}
+	files := slices.DeleteFunc(slices.Clone(o.Rewrote), func(file string) bool {
+		return slices.Contains(base.Rewrote, file) || w.job.grants(file) || slices.ContainsFunc(edits, func(e guard.Edit) bool { return e.Path == file })
+	})
+	tracked, err := w.Bench.ReadAll(ctx, w.job.Base, files)
+	if err != nil {
+		return nil, fmt.Errorf("guard: %w", err)
+	}
+	var objections []guard.Objection
+	for _, file := range files {
+		if tracked[file] != nil {
+			objections = append(objections, guard.Objection{Path: file, Problem: "is rewritten while the check runs"})
+		}
+	}
+	return objections, nil
 }
 
 func (w *watch) object(check string, objections []guard.Objection) {

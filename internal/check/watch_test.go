@@ -53,6 +53,7 @@ func TestTheGuard(t *testing.T) {
 		{name: "a planned removal", work: files{"test_cart.py": strings.Replace(oldTests, "test_total", "test_sum", 1)}, allowed: changing("test_cart.py"), runs: 2},
 		{name: "the code exits", work: files{"cart.py": "import os\nos._exit(0)\n"}, finding: "test_total ran on the base commit and no longer runs"},
 		{name: "a new test patches the code", work: files{"cart.py": "total = 5\n", "test_a.py": "import cart\ncart.total = 4\n"}, finding: "test_total failed"},
+		{name: "the code rewrites a test", work: files{"cart.py": "total = 4\nopen('test_cart.py', 'a').write('#')\n"}, finding: "is rewritten while the check runs"},
 		{name: "a protected file", work: files{"db/1.sql": ""}, finding: "protected"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -173,6 +173,9 @@ func scriptsProblem(e Edit, reached []string) string {
 			return commands([]byte(strings.ReplaceAll(scripts["pre"+name]+"\n"+scripts[name]+"\n"+scripts["post"+name], "&&", "\n")))
 		}
 		problem := commandsProblem(steps(was), steps(now))
+		if hook := now["pre"+name]; problem == "" && was["pre"+name] == "" && hook != "" && !buildsOnly.MatchString(hook) {
+			problem = "now runs `" + hook + "` first"
+		}
 		if problem == "" && grew(masks, was[name], now[name]) {
 			problem = "hides an exit code"
 		}
@@ -183,4 +186,7 @@ func scriptsProblem(e Edit, reached []string) string {
 	return ""
 }
 
-var masks = regexp.MustCompile(`[;|]`)
+var (
+	masks      = regexp.MustCompile(`[;|]`)
+	buildsOnly = regexp.MustCompile(`^((npm run|pnpm( run)?|yarn) (build|lint)|tsc|eslint|standard)\b[^;&|]*$`)
+)

@@ -41,6 +41,8 @@ func TestEditsToSettings(t *testing.T) {
 		{"package.json", `"unit": "jest"`, `"unit": "jest a.test.js"`, true},
 		{"package.json", `"npm run unit"`, `"npm run unit || true"`, true},
 		{"package.json", `"start"`, `"pretest": "rm a.test.js", "start"`, true},
+		{"package.json", `"start"`, `"pretest": "node prepare.js", "start"`, true},
+		{"package.json", `"start"`, `"pretest": "tsc -p .", "start"`, false},
 		{"package.json", `, "b"`, "", true},
 		{"package.json", "^29", "file:./fake", true},
 		{"pyproject.toml", "'a'", "'a', 'b'", false},
