@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/hold"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/record"
 )
@@ -28,6 +29,7 @@ type Activities struct {
 	store    record.Store
 	newAgent AgentFactory
 	slots    slots
+	holds    hold.Board
 	running  sync.WaitGroup
 }
 

@@ -20,6 +20,8 @@ const (
 	AgentFailed Halt = "AgentFailed"
 	// AgentRefused is an agent that cannot run as it is configured.
 	AgentRefused Halt = "AgentRefused"
+	// AgentAway is an agent whose provider is down or has reached a usage limit.
+	AgentAway Halt = "AgentAway"
 	// Broken is a fault of the surroundings: git, the disk, the set-up command.
 	Broken Halt = "Broken"
 )
@@ -30,20 +32,39 @@ func halt(why Halt, cause error, details ...any) error {
 	return temporal.NewNonRetryableApplicationError(message, string(why), nil, details...)
 }
 
-// Halted explains an activity's error to a workflow. Spent is the task's total
-// when the activity ran an agent, and zero otherwise.
-func Halted(err error) (why Halt, message string, spent task.Spend) {
+// Stop is an activity's error as a workflow reads it.
+type Stop struct {
+	Why     Halt
+	Message string
+	// Spent is the task's total when the activity ran an agent, and zero otherwise.
+	Spent task.Spend
+	Aftermath
+}
+
+func (s Stop) Error() string { return s.Message }
+
+// Aftermath is what a run that gave up has to tell beside its spending.
+type Aftermath struct {
+	Events []task.Event `json:"events,omitempty"`
+	// Absence comes with AgentAway.
+	Absence *task.Absence `json:"absence,omitempty"`
+}
+
+// Halted explains an activity's error to a workflow.
+func Halted(err error) Stop {
 	failure, ok := errors.AsType[*temporal.ApplicationError](err)
 	if !ok {
-		return Broken, err.Error(), spent
+		return Stop{Why: Broken, Message: err.Error()}
 	}
-	if failure.HasDetails() {
-		_ = failure.Details(&spent) // details of another shape say nothing of spend
+	stop := Stop{Why: Halt(failure.Type()), Message: failure.Message()}
+	// There may be no details, only the first, or those of another shape.
+	if failure.HasDetails() && failure.Details(&stop.Spent, &stop.Aftermath) != nil {
+		_ = failure.Details(&stop.Spent)
 	}
-	switch why = Halt(failure.Type()); why {
-	case OverBudget, AgentFailed, AgentRefused:
+	switch stop.Why {
+	case OverBudget, AgentFailed, AgentRefused, AgentAway:
 	default:
-		why = Broken
+		stop.Why = Broken
 	}
-	return why, failure.Message(), spent
+	return stop
 }

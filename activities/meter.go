@@ -51,6 +51,11 @@ func (m *meter) Step(step agent.Step) {
 	_ = m.record.AddStep(record.Step{
 		At: time.Now(), Run: m.in.name(), Role: m.in.Brief.Role, Round: m.in.Brief.Round, Step: step,
 	})
+	if step.Kind == agent.StepPlaybook {
+		_ = m.record.Run(m.in.name()).AddEvent(task.Event{
+			Kind: task.EventPlaybook, Actor: m.in.Brief.Role, Round: m.in.Brief.Round, Text: task.OneLine(step.Input + ": " + step.Output),
+		})
+	}
 }
 
 func (m *meter) Charge(spend task.Spend) {

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
+	"os"
+	"path/filepath"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/hold"
 	"github.com/belay/belay/internal/prompt"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
@@ -20,6 +22,8 @@ type RunInput struct {
 	// continues that run.
 	Number int            `json:"number"`
 	Agent  task.AgentName `json:"agent"`
+	// StandIn marks a fallback. It has a conversation of its own, on the same files.
+	StandIn bool `json:"stand_in,omitempty"`
 	// Commit is what the agent finds in the worktree.
 	Commit task.Commit `json:"commit"`
 	// Spent is the task's total before this run, and Budget its cap.
@@ -36,6 +40,7 @@ type run struct {
 	folder   record.Run
 	meter    *meter
 	newAgent AgentFactory
+	holds    *hold.Board
 }
 
 // withRun performs an activity that runs an agent.
@@ -52,7 +57,7 @@ func withRun[T any](ctx context.Context, a *Activities, in RunInput, body func(*
 		}
 		defer tree.leave()
 
-		r := &run{RunInput: in, site: s, tree: tree, folder: s.record.Run(in.name()), newAgent: a.newAgent}
+		r := &run{RunInput: in, site: s, tree: tree, folder: s.record.Run(in.name()), newAgent: a.newAgent, holds: &a.holds}
 		if err := r.stage(ctx); err != nil {
 			return none, err
 		}
@@ -94,19 +99,7 @@ func ask[T any](ctx context.Context, r *run, parse func([]byte) (T, error)) (non
 	if raw, ok := r.folder.Result(); ok {
 		return parse(raw)
 	}
-	definition := r.site.launch.Agents[r.Agent]
-	player, err := r.newAgent(definition, r.site.launch.Env)
-	if err != nil {
-		return none, &agent.Fault{Kind: agent.Refused, Detail: err.Error()}
-	}
-	request, err := r.request(ctx)
-	if err != nil {
-		return none, err
-	}
-	raw, err := agent.Supervise(ctx, player, request, agent.Options{
-		Timeout: time.Duration(definition.Timeout),
-		Accept:  func(raw json.RawMessage) error { _, err := parse(raw); return err },
-	})
+	raw, err := r.supervise(ctx, func(raw json.RawMessage) error { _, err := parse(raw); return err })
 	if err != nil {
 		return none, err
 	}
@@ -121,18 +114,27 @@ func (r *run) request(ctx context.Context) (agent.Request, error) {
 	if err != nil {
 		return agent.Request{}, err
 	}
+	files := r.folder.Dir
+	if r.StandIn {
+		files = filepath.Join(files, "fallback-"+task.Digest(string(r.Agent)))
+	}
+	if err := os.MkdirAll(files, 0o700); err != nil {
+		return agent.Request{}, err
+	}
 	schema, err := prompt.Schema(r.Brief.Role, r.Brief.Offer...)
 	return agent.Request{
 		Task:     r.Scope.Task,
 		Role:     r.Brief.Role,
 		Prompt:   text,
+		Goal:     task.Clip(r.Brief.Task, task.MaxSummary),
 		Schema:   schema,
 		Dir:      r.tree.Dir(),
-		Files:    r.folder.Dir,
+		Files:    files,
 		Env:      r.site.launch.Env,
 		Owner:    r.tree.owner,
 		MaxSteps: r.Scope.Limits.MaxSteps,
 		Monitor:  r.watchForKnownFailures(ctx, r.meter),
+		Keeper:   r,
 	}, err
 }
 
@@ -143,7 +145,7 @@ func (r *run) tell(kind task.EventKind, text string, details ...string) {
 }
 
 func (r *run) metered() Metered {
-	const maxEvents = 20
+	const maxEvents = 40
 	events, _ := r.folder.Events()
 	return Metered{Spent: r.meter.total(), Events: task.Last(events, maxEvents)}
 }
@@ -151,13 +153,16 @@ func (r *run) metered() Metered {
 // halted classifies the end of an agent's run. Other errors pass through.
 func (r *run) halted(err error) error {
 	fault, isFault := errors.AsType[*agent.Fault](err)
+	away, isAway := errors.AsType[absent](err)
 	switch {
+	case isAway:
+		return halt(AgentAway, err, r.meter.total(), Aftermath{Absence: &away.Absence})
 	case errors.Is(err, agent.ErrBudget):
 		return halt(OverBudget, err, r.meter.total())
 	case isFault && fault.Kind == agent.Refused:
 		return halt(AgentRefused, err, r.meter.total())
-	case isFault, errors.Is(err, agent.ErrStepLimit):
-		return halt(AgentFailed, err, r.meter.total())
+	case isFault, errors.Is(err, agent.ErrStepLimit), errors.Is(err, agent.ErrLoop):
+		return halt(AgentFailed, err, r.meter.total(), Aftermath{Events: r.metered().Events})
 	default:
 		return err
 	}

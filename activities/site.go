@@ -35,6 +35,8 @@ type site struct {
 	launch  record.Launch
 	repo    *workspace.Repo
 	workDir string
+	// cacheDir holds what Belay derives from the repository.
+	cacheDir string
 	// lessons is the repository's knowledge base.
 	lessons *knowledge.Base
 }
@@ -43,7 +45,7 @@ func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
 	if _, err := task.ParseID(string(scope.Task)); err != nil {
 		return nil, halt(Broken, err)
 	}
-	s := &site{Scope: scope, record: a.store.Task(scope.Task), workDir: a.store.WorkDir(scope.Task)}
+	s := &site{Scope: scope, record: a.store.Task(scope.Task), workDir: a.store.WorkDir(scope.Task), cacheDir: a.store.IndexDir(scope.Repo)}
 	origin, err := s.record.Origin()
 	if err == nil {
 		s.launch, err = s.record.Launch()
@@ -57,7 +59,7 @@ func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
 	if s.repo, err = workspace.Open(ctx, origin.RepoPath, s.launch.Env); err != nil {
 		return nil, err
 	}
-	s.lessons = knowledge.Open(s.repo, a.store.IndexDir(scope.Repo), s.secrets())
+	s.lessons = knowledge.Open(s.repo, s.cacheDir, s.secrets())
 	return s, nil
 }
 

@@ -36,7 +36,7 @@ func (a *Activities) Produce(ctx context.Context, in RunInput) (ProduceResult, e
 			return task.ParseSubmission(in.Brief.Role, raw)
 		})
 		if ranOut(err) {
-			result.Submission, err = task.RanOut(err.Error()), nil
+			result.Submission, err = task.RanOut(in.Brief.Round, err.Error()), nil
 		}
 		if err != nil {
 			return result, r.halted(err)
@@ -49,11 +49,11 @@ func (a *Activities) Produce(ctx context.Context, in RunInput) (ProduceResult, e
 	})
 }
 
-// ranOut reports whether a run ended for want of steps or context. That is a
-// failed approach, from which the next round can learn, and not a fault.
+// ranOut reports whether a run ended in a loop, or for want of steps or context. That
+// is a failed approach, from which the next round can learn, and not a fault.
 func ranOut(err error) bool {
 	fault, ok := errors.AsType[*agent.Fault](err)
-	return errors.Is(err, agent.ErrStepLimit) || ok && fault.Kind == agent.Overflow
+	return errors.Is(err, agent.ErrStepLimit) || errors.Is(err, agent.ErrLoop) || ok && fault.Kind == agent.Overflow
 }
 
 func (r *run) finishEditing(ctx context.Context, submission task.Submission) (task.Snapshot, error) {

@@ -17,13 +17,13 @@ import (
 )
 
 // cast gives each role an agent that is ready to run, as is every agent to
-// which the role could be promoted.
+// which the role could be promoted or fall back.
 func (d *Draft) cast(req Request, cfg config.Config) (err error) {
 	detected, _ := kinds.Detect(req.Env)
 	if d.spec.Cast, err = cfg.Cast(task.AgentName(req.Agent), detected); err != nil {
 		return err
 	}
-	d.spec.Stronger = promotions(d.spec.Cast, cfg.Agents)
+	d.spec.Stronger, d.spec.Fallback = reserves(d.spec.Cast, cfg.Agents)
 	if d.launch, err = newLaunch(d.spec, cfg, req.Env); err != nil {
 		return err
 	}
@@ -31,27 +31,35 @@ func (d *Draft) cast(req Request, cfg config.Config) (err error) {
 	for _, name := range agentNames(d.spec) {
 		use := ""
 		if !slices.Contains(slices.Collect(maps.Values(d.spec.Cast)), name) {
-			use = ", if a role is promoted"
+			use = ", as a fallback"
+			if slices.Contains(slices.Collect(maps.Values(d.spec.Stronger)), name) {
+				use = ", if a role is promoted"
+			}
 		}
 		d.notice("Agent %s%s: %s", name, use, kinds.Describe(d.launch.Agents[name], req.Env))
 	}
 	return nil
 }
 
-// promotions follows each cast agent's chain of stronger ones.
-func promotions(cast task.Cast, agents map[task.AgentName]agent.Definition) map[task.AgentName]task.AgentName {
-	stronger := map[task.AgentName]task.AgentName{}
-	for _, name := range cast {
-		for ; stronger[name] == "" && agents[name].Stronger != ""; name = stronger[name] {
-			stronger[name] = agents[name].Stronger
+// reserves follows the stronger and fallback keys from each cast agent.
+func reserves(cast task.Cast, agents map[task.AgentName]agent.Definition) (stronger, fallback map[task.AgentName]task.AgentName) {
+	stronger, fallback = map[task.AgentName]task.AgentName{}, map[task.AgentName]task.AgentName{}
+	for due := slices.Collect(maps.Values(cast)); len(due) > 0; due = due[1:] {
+		name := due[0]
+		if next := agents[name].Stronger; next != "" && stronger[name] == "" {
+			stronger[name], due = next, append(due, next)
+		}
+		if next := agents[name].Fallback; next != "" && fallback[name] == "" {
+			fallback[name], due = next, append(due, next)
 		}
 	}
-	return stronger
+	return stronger, fallback
 }
 
 // agentNames lists every agent that a task may come to use.
 func agentNames(spec task.Spec) []task.AgentName {
 	names := slices.AppendSeq(slices.Collect(maps.Values(spec.Cast)), maps.Values(spec.Stronger))
+	names = slices.AppendSeq(names, maps.Values(spec.Fallback))
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -43,11 +43,12 @@ func TestWorkflowShowsTheTaskAsWritten(t *testing.T) {
 	}
 }
 
-func TestPromotionsFollowChainsAndSurviveCycles(t *testing.T) {
-	agents := map[task.AgentName]agent.Definition{"a": {Stronger: "b"}, "b": {Stronger: "c"}, "c": {Stronger: "b"}, "uncast": {Stronger: "a"}}
-	want := map[task.AgentName]task.AgentName{"a": "b", "b": "c", "c": "b"}
-	if got := promotions(task.Cast{task.Worker: "a", task.Reviewer: "claude"}, agents); !maps.Equal(got, want) {
-		t.Errorf("promotions = %v, want %v", got, want)
+func TestReservesFollowChainsAndSurviveCycles(t *testing.T) {
+	agents := map[task.AgentName]agent.Definition{"a": {Stronger: "b"}, "b": {Stronger: "c"}, "c": {Stronger: "b", Fallback: "d"}, "d": {Stronger: "a"}, "uncast": {Stronger: "a"}}
+	want := map[task.AgentName]task.AgentName{"a": "b", "b": "c", "c": "b", "d": "a"}
+	stronger, fallback := reserves(task.Cast{task.Worker: "a", task.Reviewer: "claude"}, agents)
+	if !maps.Equal(stronger, want) || !maps.Equal(fallback, map[task.AgentName]task.AgentName{"c": "d"}) {
+		t.Errorf("stronger = %v and fallback = %v, want %v and c → d", stronger, fallback, want)
 	}
 }
 

@@ -84,7 +84,7 @@ func competent(tools agenttest.Tools, steps ...scripted.Reply) func(scripted.Cal
 }
 
 func TestClaudeCodeCarriesATask(t *testing.T) {
-	program := agenttest.ClaudeProgram(t)
+	program := agenttest.Program(t, "BELAY_TEST_CLAUDE")
 	model := agenttest.Serve(t, competent(agenttest.ClaudeTools))
 	path := t.TempDir()
 	if err := os.Symlink(program, filepath.Join(path, "claude")); err != nil {

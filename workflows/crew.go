@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -18,9 +20,10 @@ var act *activities.Activities
 type Crew struct {
 	Scope activities.Scope `json:"scope"`
 	// Queue reaches the worker that holds the task's worktree.
-	Queue  string      `json:"queue"`
-	Cast   task.Cast   `json:"cast"`
-	Budget task.Budget `json:"budget"`
+	Queue    string                            `json:"queue"`
+	Cast     task.Cast                         `json:"cast"`
+	Fallback map[task.AgentName]task.AgentName `json:"fallback,omitempty"`
+	Budget   task.Budget                       `json:"budget"`
 	Tally
 	// Events are what its runs have had to tell the timeline.
 	Events []task.Event `json:"events,omitempty"`
@@ -37,41 +40,52 @@ type Tally struct {
 // metered is the result of an activity that ran an agent.
 type metered interface{ Reading() activities.Metered }
 
-// run has the agent of the brief's role work on a commit.
+// run has the agent of the brief's role work on a commit, or else its fallbacks
+// in turn. When all are away, the error is that of the first to be back.
 func (c *Crew) run(ctx workflow.Context, activity any, brief task.Brief, commit task.Commit, result metered) error {
-	err := execute(ctx, c.Queue, task.InRound(brief.Role.Label(), brief.Round), activity, activities.RunInput{
-		Scope:  c.Scope,
-		Number: c.Runs + 1,
-		Agent:  c.Cast[brief.Role],
-		Commit: commit,
-		Spent:  c.Spent,
-		Budget: c.Budget,
-		Brief:  brief,
-	}).Get(ctx, result)
-
-	switch {
-	case err == nil:
-		reading := result.Reading()
-		c.Runs, c.Spent, c.Events = c.Runs+1, c.Spent.Max(reading.Spent), append(c.Events, reading.Events...)
-		return nil
-	case temporal.IsCanceledError(err):
-		return err
+	in := activities.RunInput{Scope: c.Scope, Number: c.Runs + 1, Agent: c.Cast[brief.Role], Commit: commit, Budget: c.Budget, Brief: brief}
+	var soonest activities.Stop
+	for tried := map[task.AgentName]bool{}; ; in.Agent, in.StandIn = c.Fallback[in.Agent], true {
+		err := c.try(ctx, activity, in, result)
+		away := absence(err)
+		if away == nil {
+			return err
+		}
+		if soonest.Absence == nil || away.Wait < soonest.Absence.Wait {
+			soonest, _ = errors.AsType[activities.Stop](err)
+		}
+		tried[in.Agent] = true
+		next := c.Fallback[in.Agent]
+		if next == "" || tried[next] {
+			return soonest
+		}
+		c.Events = append(c.Events, task.Event{
+			Kind: task.EventPlaybook, Actor: brief.Role, Round: brief.Round, Text: fmt.Sprintf("fallback: %s takes over, since %s", next, away.Line()),
+		})
 	}
-	why, message, spent := activities.Halted(err)
-	if c.Spent = c.Spent.Max(spent); why == activities.AgentFailed {
-		c.Runs++
-	}
-	return halted{why: why, message: message}
 }
 
-// await waits for an activity that runs no agent.
+func (c *Crew) try(ctx workflow.Context, activity any, in activities.RunInput, result metered) error {
+	in.Spent = c.Spent
+	err := await(ctx, execute(ctx, c.Queue, task.InRound(in.Brief.Role.Label(), in.Brief.Round), activity, in), result)
+	if err == nil {
+		reading := result.Reading()
+		c.Runs, c.Spent, c.Events = c.Runs+1, c.Spent.Max(reading.Spent), append(c.Events, reading.Events...)
+	} else if stop, ok := errors.AsType[activities.Stop](err); ok {
+		if c.Spent, c.Events = c.Spent.Max(stop.Spent), append(c.Events, stop.Events...); stop.Why == activities.AgentFailed {
+			c.Runs++
+		}
+	}
+	return err
+}
+
+// await waits for an activity. Its error is a cancellation or an activities.Stop.
 func await(ctx workflow.Context, activity workflow.Future, result any) error {
 	err := activity.Get(ctx, result)
 	if err == nil || temporal.IsCanceledError(err) {
 		return err
 	}
-	why, message, _ := activities.Halted(err)
-	return halted{why: why, message: message}
+	return activities.Halted(err)
 }
 
 func execute(ctx workflow.Context, queue, summary string, activity, input any) workflow.Future {

@@ -47,9 +47,11 @@ func (t *taskRun) climb(ctx workflow.Context) error {
 	if temporal.IsCanceledError(err) {
 		return err
 	}
-	if ruling.OverBudget {
+	if ruling.OverBudget || ruling.Away != nil {
 		// The runs keep their numbers, so the next climb repeats none that finished.
-		t.Status.Account(ruling.Spent)
+		if t.Status.Account(ruling.Spent); ruling.Away != nil {
+			return away(ruling.Away)
+		}
 		return t.budgetQuestion()
 	}
 	t.account(ruling.Tally)

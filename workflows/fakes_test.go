@@ -74,7 +74,9 @@ func metered(play func(*world, *call, move) outcome) fake {
 				return nil, halt(activities.OverBudget, w.ledger)
 			}
 			c.charged = true
-			if w.ledger = w.ledger.Plus(task.Spend{USD: cmp.Or(m.cost, 0.01), Tokens: 100}); m.halt != "" {
+			if w.ledger = w.ledger.Plus(task.Spend{USD: cmp.Or(m.cost, 0.01), Tokens: 100}); m.halt == activities.AgentAway {
+				return nil, halt(m.halt, w.ledger, activities.Aftermath{Absence: &m.absence})
+			} else if m.halt != "" {
 				return nil, halt(m.halt, w.ledger)
 			}
 			w.results[c.name()] = play(w, c, m)

@@ -34,6 +34,8 @@ type Ruling struct {
 	Support *task.Support `json:"support,omitempty"`
 	// OverBudget means that the cap stopped a level before it had decided.
 	OverBudget bool `json:"over_budget,omitempty"`
+	// Away means that its provider did. The task waits, where the user sees it.
+	Away *task.Absence `json:"away,omitempty"`
 	Tally
 	Events []task.Event `json:"events,omitempty"`
 }
@@ -81,7 +83,7 @@ func (c *Case) decide(ctx workflow.Context, role task.Role) (task.Decision, erro
 
 	var result activities.ManageResult
 	err := c.Crew.run(ctx, act.Manage, brief, c.Commit, &result)
-	if _, failed := errors.AsType[halted](err); failed && !overBudget(err) {
+	if _, failed := errors.AsType[activities.Stop](err); failed && !overBudget(err) && absence(err) == nil {
 		return c.passUp(role, fmt.Sprintf("its own agent failed: %v", err)), nil
 	}
 	if err != nil {
@@ -108,8 +110,8 @@ func (c *Case) ruling() Ruling {
 // settle ends a level's turn, and takes an escalation to the level above.
 func (c *Case) settle(ctx workflow.Context, err error, above level) (Ruling, error) {
 	switch {
-	case overBudget(err):
-		return Ruling{OverBudget: true, Tally: c.Crew.Tally}, nil
+	case overBudget(err), absence(err) != nil:
+		return Ruling{OverBudget: overBudget(err), Away: absence(err), Tally: c.Crew.Tally}, nil
 	case err != nil:
 		return Ruling{}, err
 	case above == nil || c.Decided[len(c.Decided)-1].Action != task.Escalate:

@@ -24,9 +24,10 @@ type Inquiry struct {
 
 // Findings answer an Inquiry, or say why they cannot.
 type Findings struct {
-	Body       string `json:"body,omitempty"`
-	Failure    string `json:"failure,omitempty"`
-	OverBudget bool   `json:"over_budget,omitempty"`
+	Body       string        `json:"body,omitempty"`
+	Failure    string        `json:"failure,omitempty"`
+	OverBudget bool          `json:"over_budget,omitempty"`
+	Away       *task.Absence `json:"away,omitempty"`
 	Tally
 }
 
@@ -36,7 +37,7 @@ func Research(ctx workflow.Context, in Inquiry) (Findings, error) {
 	scope := in.Crew.Scope
 	t := newTaskRun(ctx, TaskInput{Spec: task.Spec{
 		ID: scope.Task, Repo: scope.Repo, Text: in.Question, Base: scope.Base, Suite: task.Suite{Setup: scope.Setup},
-		Copy: scope.Copy, Cast: in.Crew.Cast, Limits: scope.Limits, Queue: in.Crew.Queue,
+		Copy: scope.Copy, Cast: in.Crew.Cast, Fallback: in.Crew.Fallback, Limits: scope.Limits, Queue: in.Crew.Queue,
 	}})
 	t.supports, t.Directions, t.Guidance = in.Task, in.Directions, in.Guidance
 	t.Status.Generation, t.Status.Checkpoint, t.Status.Budget = scope.Generation, in.Commit, in.Crew.Budget
@@ -47,7 +48,7 @@ func Research(ctx workflow.Context, in Inquiry) (Findings, error) {
 	case temporal.IsCanceledError(err):
 		return Findings{}, err
 	case err != nil:
-		return Findings{Failure: err.Error(), OverBudget: t.Status.Budget.Less(t.Status.Spent).Empty(), Tally: t.tally()}, nil
+		return Findings{Failure: err.Error(), OverBudget: t.Status.Budget.Less(t.Status.Spent).Empty(), Away: absence(err), Tally: t.tally()}, nil
 	default:
 		return Findings{Body: t.Research.Passed.Body, Tally: t.tally()}, nil
 	}
@@ -70,7 +71,9 @@ func (c *Case) research(ctx workflow.Context, question string) (*task.Support, e
 	c.Crew.Tally = findings.Tally
 	switch {
 	case findings.OverBudget:
-		return nil, halted{why: activities.OverBudget, message: findings.Failure}
+		return nil, activities.Stop{Why: activities.OverBudget, Message: findings.Failure}
+	case findings.Away != nil:
+		return nil, away(findings.Away)
 	case findings.Failure != "":
 		c.passUp(task.Coordinator, fmt.Sprintf("the research that it ordered failed: %s", findings.Failure))
 		return nil, nil

@@ -38,6 +38,7 @@ type move struct {
 	diagnosis     *task.Diagnosis
 	action        task.Action
 	halt          activities.Halt
+	absence       task.Absence
 	cost          float64
 	delay         time.Duration
 

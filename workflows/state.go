@@ -27,6 +27,10 @@ type Progress struct {
 	Cast     task.Cast         `json:"cast"`
 	Baseline *task.CheckReport `json:"baseline,omitempty"`
 
+	// Away is the provider that the task is about to wait for.
+	Away  *task.Absence `json:"away,omitempty"`
+	Vigil task.Vigil    `json:"vigil,omitzero"`
+
 	// Escalation is the matter that is on its way up the ladder.
 	Escalation *task.Escalation `json:"escalation,omitempty"`
 	// Escalations, Interventions and Recreations count over all generations.
@@ -134,10 +138,13 @@ func (t *taskRun) scope() activities.Scope {
 func (t *taskRun) tally() Tally { return Tally{Runs: t.Runs, Spent: t.Status.Spent} }
 
 func (t *taskRun) crew() Crew {
-	return Crew{Scope: t.scope(), Queue: t.Spec.Queue, Cast: t.Cast, Budget: t.Status.Budget, Tally: t.tally()}
+	return Crew{Scope: t.scope(), Queue: t.Spec.Queue, Cast: t.Cast, Fallback: t.Spec.Fallback, Budget: t.Status.Budget, Tally: t.tally()}
 }
 
 func (t *taskRun) account(used Tally) {
+	if used.Runs > t.Runs {
+		t.Vigil = task.Vigil{}
+	}
 	t.Runs = used.Runs
 	t.Status.Account(used.Spent)
 }

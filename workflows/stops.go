@@ -23,36 +23,38 @@ func (n needsPerson) Error() string { return n.Why }
 // errContinue asks for continue-as-new.
 var errContinue = errors.New("the task goes on in a new run")
 
-// halted is an activity that gave up.
-type halted struct {
-	why     activities.Halt
-	message string
+func overBudget(err error) bool {
+	stop, ok := errors.AsType[activities.Stop](err)
+	return ok && stop.Why == activities.OverBudget
 }
 
-func (h halted) Error() string { return h.message }
+// absence returns the agent that err says is away, if any.
+func absence(err error) *task.Absence {
+	stop, _ := errors.AsType[activities.Stop](err)
+	return stop.Absence
+}
 
-func overBudget(err error) bool {
-	h, ok := errors.AsType[halted](err)
-	return ok && h.why == activities.OverBudget
+func away(a *task.Absence) error {
+	return activities.Stop{Why: activities.AgentAway, Message: a.Line(), Aftermath: activities.Aftermath{Absence: a}}
 }
 
 // route picks the layer for an activity's error. Role is "" unless it ran an agent.
 func (t *taskRun) route(doing string, role task.Role, err error) error {
-	h, ok := errors.AsType[halted](err)
+	h, ok := errors.AsType[activities.Stop](err)
 	switch {
-	case !ok:
+	case !ok, h.Absence != nil:
 		return err
-	case h.why == activities.OverBudget:
+	case h.Why == activities.OverBudget:
 		return t.budgetQuestion()
-	case h.why == activities.AgentFailed:
+	case h.Why == activities.AgentFailed:
 		return stuck{task.Escalation{
-			Cause: task.Faulty, Role: role, Reason: fmt.Sprintf("the %s's agent keeps failing", role.Label()), Evidence: h.message,
+			Cause: task.Faulty, Role: role, Reason: fmt.Sprintf("the %s's agent keeps failing", role.Label()), Evidence: h.Message,
 		}}
-	case h.why == activities.Broken && t.Runs == 0:
+	case h.Why == activities.Broken && t.Runs == 0:
 		// Nothing is lost by failing, and running the task again picks up any fix.
 		return fmt.Errorf("%s failed: %w", doing, h)
 	default:
-		return needsPerson{task.Question{Topic: task.TopicFault, Why: doing + " failed", Evidence: h.message}}
+		return needsPerson{task.Question{Topic: task.TopicFault, Why: doing + " failed", Evidence: h.Message}}
 	}
 }
 

@@ -25,7 +25,10 @@ func (t *taskRun) run(ctx workflow.Context) error {
 			return err
 		}
 		step := t.pipeline
-		if t.Escalation != nil {
+		switch {
+		case t.Away != nil:
+			step = t.awaitProvider
+		case t.Escalation != nil:
 			step = t.climb // Coordinator → ProjectManager → Overseer
 		}
 		err := t.untilPaused(ctx, step)
@@ -33,7 +36,7 @@ func (t *taskRun) run(ctx workflow.Context) error {
 			t.escalate(ctx, stop.Escalation)
 		} else if stop, ok := errors.AsType[needsPerson](err); ok {
 			t.ask(ctx, stop.Question)
-		} else if err != nil {
+		} else if t.Away = absence(err); t.Away == nil && err != nil {
 			return err
 		}
 	}

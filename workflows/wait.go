@@ -15,3 +15,14 @@ func (t *taskRun) wait(ctx workflow.Context, d time.Duration, why string) error 
 	t.note(ctx, task.EventWaiting, until+": "+why)
 	return workflow.NewTimerWithOptions(ctx, d, workflow.TimerOptions{Summary: label(why)}).Get(ctx, nil)
 }
+
+// awaitProvider sits out a usage limit or an outage. The run that it stopped
+// keeps its number, and so goes on afterwards.
+func (t *taskRun) awaitProvider(ctx workflow.Context) error {
+	a := *t.Away
+	if t.Away = nil; !t.Vigil.Extend(a) {
+		t.Vigil = task.Vigil{}
+		return needsPerson{task.Question{Topic: task.TopicFault, Why: "a provider is out for too long to wait", Evidence: a.Line()}}
+	}
+	return t.wait(ctx, time.Duration(a.Wait), a.Line())
+}

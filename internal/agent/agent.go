@@ -31,6 +31,8 @@ type Request struct {
 	// Prompt is the whole instruction, apart from how this kind of agent hands
 	// in its result.
 	Prompt string
+	// Goal is the task in a few lines, for a message that restates it.
+	Goal string
 	// Schema is the JSON Schema of the result: one flat object.
 	Schema json.RawMessage
 	// Correction, set by Supervise, says why the last result was refused.
@@ -51,6 +53,16 @@ type Request struct {
 	MaxSteps int
 
 	Monitor Monitor
+	// Keeper may be nil.
+	Keeper Keeper
+}
+
+// Keeper holds what outlasts one context of a run.
+type Keeper interface {
+	// Checkpoint puts the worktree's files under a ref, if the role's edits are kept.
+	Checkpoint(ctx context.Context) error
+	// Overview is the text of LLM-OVERVIEW.md, or "". It is material, to be quoted.
+	Overview(ctx context.Context) string
 }
 
 // Monitor follows a run as it happens. It is safe for concurrent use.

@@ -1,6 +1,11 @@
 package agent
 
-import "github.com/belay/belay/internal/task"
+import (
+	"strings"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
 
 // Kind is a way to run an agent.
 type Kind string
@@ -8,6 +13,9 @@ type Kind string
 // The kinds.
 const (
 	Claude    Kind = "claude"
+	Codex     Kind = "codex"
+	Gemini    Kind = "gemini"
+	OpenCode  Kind = "opencode"
 	Anthropic Kind = "anthropic"
 	OpenAI    Kind = "openai"
 	Command   Kind = "command"
@@ -32,7 +40,7 @@ type Definition struct {
 	// Price overrides the built-in price list. With neither, only the token
 	// budget caps the agent.
 	Price *Price `json:"price,omitempty"`
-	// Fallback names the agent that takes over when this one keeps failing.
+	// Fallback names the agent that takes over while this one's provider is out.
 	Fallback task.AgentName `json:"fallback,omitempty"`
 	// Stronger names the agent to which the overseer may promote a role from this one.
 	Stronger task.AgentName `json:"stronger,omitempty"`
@@ -41,6 +49,22 @@ type Definition struct {
 	Command []string `json:"command,omitempty"`
 	// Timeout bounds one run. The default is two hours.
 	Timeout task.Duration `json:"timeout,omitempty"`
+}
+
+// Account digests what decides whose limits the agent draws on, so that another
+// key, server or model is another account.
+func (d Definition) Account(env proc.Env) string {
+	parts := append([]string{string(d.Kind), d.Model, d.BaseURL, env.Get(d.APIKeyEnv), env.Get("HOME")}, d.Command...)
+	for _, name := range ProviderKeys() {
+		parts = append(parts, env.Get(name))
+	}
+	return task.Digest(parts...)
+}
+
+// ProviderKeys lists the variables in which the kinds look for a key by default.
+func ProviderKeys() []string {
+	return strings.Fields(`ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN
+		OPENAI_API_KEY OPENAI_ADMIN_KEY CODEX_API_KEY GEMINI_API_KEY`)
 }
 
 // KeyVariables lists the variables that the definitions name as holding a key.

@@ -10,6 +10,8 @@ import (
 var (
 	ErrBudget    = errors.New("the task's budget is used up")
 	ErrStepLimit = errors.New("the agent reached its step limit without a result")
+	// ErrLoop is wrapped in an error that quotes what the agent kept doing.
+	ErrLoop = errors.New("the agent went in circles and was halted")
 )
 
 // FaultKind sorts faults by what can be done about them.
@@ -23,6 +25,9 @@ const (
 	Invalid FaultKind = "invalid_result"
 	// Unavailable is a provider's rate limit, server error or broken stream.
 	Unavailable FaultKind = "provider_unavailable"
+	// Limited is a usage limit that only time lifts. RetryAfter is set if the
+	// provider said when.
+	Limited FaultKind = "usage_limit"
 	// Refused is a request that will never succeed as configured: a bad key,
 	// an unknown model.
 	Refused FaultKind = "provider_refused"

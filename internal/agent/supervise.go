@@ -20,6 +20,9 @@ type Options struct {
 	// Timeout bounds the whole run, with its retries and waits. Zero means
 	// DefaultTimeout.
 	Timeout time.Duration
+	// Probe marks a run that is to find out whether the provider is back. If its
+	// first call finds that it is not, the run ends at once.
+	Probe bool
 }
 
 // Supervise runs an agent until it hands in a result that opts.Accept takes.

@@ -19,6 +19,8 @@ const (
 	EventBlocked   EventKind = "blocked"
 	// EventFlaky is a test that failed and then passed on the same commit.
 	EventFlaky EventKind = "flaky"
+	// EventPlaybook is a recovery inside an agent's run.
+	EventPlaybook EventKind = "playbook"
 	// EventWaiting is the start of a timer.
 	EventWaiting EventKind = "waiting"
 
@@ -143,7 +145,7 @@ func (k EventKind) Mark() string {
 		return "✗"
 	case EventEscalated:
 		return "↑"
-	case EventRecreated:
+	case EventRecreated, EventPlaybook:
 		return "↻"
 	case EventAsked:
 		return "?"

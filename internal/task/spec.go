@@ -31,6 +31,8 @@ type Spec struct {
 	Cast Cast `json:"cast"`
 	// Stronger names the agent to which a role can be promoted from another.
 	Stronger map[AgentName]AgentName `json:"stronger,omitempty"`
+	// Fallback names the agent that stands in while another's provider is out.
+	Fallback map[AgentName]AgentName `json:"fallback,omitempty"`
 	Limits   Limits                  `json:"limits"`
 	// Queue is the task queue of the worker that holds the task's worktree.
 	Queue string `json:"queue"`

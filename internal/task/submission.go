@@ -75,11 +75,12 @@ func (s Submission) validate(role Role) error {
 	return s.Exceptions.validate()
 }
 
-// RanOut is the submission of a producer that had no steps or context left to
-// hand one in.
-func RanOut(evidence string) Submission {
+// RanOut is the submission of a producer that was halted, or had no steps or
+// context left to hand one in. What it tried is unknown, so the round names it.
+func RanOut(round int, evidence string) Submission {
 	return Submission{
 		Status:   Blocked,
+		Approach: InRound("an unfinished run", round),
 		Summary:  "The run ended before the agent handed in a result.",
 		Evidence: ClipMiddle(evidence, MaxEvidence),
 	}

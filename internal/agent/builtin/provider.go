@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -25,7 +26,7 @@ type Provider struct {
 	KeyEnv string
 	// Model is the default. It is empty where there can be none.
 	Model  string
-	Prices PriceList
+	Prices price.List
 	// Connect makes no request.
 	Connect func(Endpoint) Model
 }
@@ -66,7 +67,7 @@ func (p Provider) Describe(def agent.Definition, env proc.Env) string {
 		payer = "paid by the key in " + e.keyEnv
 	}
 	line := fmt.Sprintf("the built-in agent with %s at %s, %s", e.Model, e.host, payer)
-	if !p.Prices.tariff(e.Model, def.Price).known {
+	if !p.Prices.Tariff(e.Model, def.Price).Known {
 		line += "; its price is unknown, so only the token budget caps it"
 	}
 	return line
@@ -105,7 +106,7 @@ func (p Provider) maxOutput(def agent.Definition, model string) int64 {
 	switch {
 	case def.ContextWindow > 0:
 		return max(min(ample, int64(def.ContextWindow)/4), 1)
-	case def.BaseURL != "" && !p.Prices.tariff(model, nil).known:
+	case def.BaseURL != "" && !p.Prices.Tariff(model, nil).Known:
 		return modest
 	default:
 		return ample

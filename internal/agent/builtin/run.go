@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin/tools"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -24,7 +25,7 @@ type run struct {
 	agent    configured
 	endpoint Endpoint
 	model    Model
-	tariff   tariff
+	tariff   price.Tariff
 	tools    []tools.Tool
 	history  *transcript
 }
@@ -85,7 +86,7 @@ func (r *run) ask(ctx context.Context) (flaw string, err error) {
 	prompt := Prompt{System: r.system(), Tools: r.tools, Messages: r.history.messages}
 	reply, err := r.model.Complete(ctx, prompt)
 	if reply.Started {
-		r.Monitor.Charge(r.tariff.cost(reply.billed(prompt, err != nil)))
+		r.Monitor.Charge(r.tariff.Cost(reply.billed(prompt, err != nil)))
 	}
 	if err != nil {
 		return "", r.endpoint.fault(ctx, err)

@@ -32,7 +32,7 @@ func (c configured) start(req agent.Request) (*run, error) {
 		agent:    c,
 		endpoint: endpoint,
 		model:    c.provider.Connect(endpoint),
-		tariff:   c.provider.Prices.tariff(endpoint.Model, c.def.Price),
+		tariff:   c.provider.Prices.Tariff(endpoint.Model, c.def.Price),
 		history:  history,
 	}
 	r.tools = append(r.toolsFor(c.box(req)), tools.Tool{

@@ -28,7 +28,7 @@ var (
 )
 
 func TestConformance(t *testing.T) {
-	program := agenttest.ClaudeProgram(t)
+	program := agenttest.Program(t, "BELAY_TEST_CLAUDE")
 	agenttest.Conform(t, agenttest.Kind{Tools: tools, New: func(t *testing.T, url string) (agent.Agent, proc.Env) {
 		env := agenttest.Env(t).With(agenttest.ClaudeVariables(url)...)
 		a, err := claude.New(agent.Definition{Command: []string{program}}, env)
@@ -50,7 +50,7 @@ type trial struct {
 func newTrial(t *testing.T, script func(scripted.Call) scripted.Reply) *trial {
 	t.Helper()
 	t.Parallel()
-	def := agent.Definition{Command: []string{agenttest.ClaudeProgram(t)}}
+	def := agent.Definition{Command: []string{agenttest.Program(t, "BELAY_TEST_CLAUDE")}}
 	model := agenttest.Serve(t, script)
 	return &trial{agenttest.NewScene(t, agenttest.Env(t).With(agenttest.ClaudeVariables(model.URL)...)), t, def, model}
 }

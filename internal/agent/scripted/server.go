@@ -66,6 +66,8 @@ func Serve(script func(Call) Reply) (*Server, error) {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/messages", s.handler(messagesAPI{}))
 	mux.Handle("POST /v1/chat/completions", s.handler(chatAPI{}))
+	s.routeResponses(mux)
+	s.routeGemini(mux)
 	mux.HandleFunc("POST /v1/messages/count_tokens", countTokens)
 	s.http = &http.Server{Handler: http.MaxBytesHandler(mux, maxRequest), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }()

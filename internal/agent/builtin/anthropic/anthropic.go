@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -21,22 +22,7 @@ var provider = builtin.Provider{
 	KeyEnv:     "ANTHROPIC_API_KEY",
 	Model:      sdk.ModelClaudeSonnet5_5,
 	Connect:    connect,
-	Prices: builtin.PriceList{
-		CacheRead:  0.1,
-		CacheWrite: 1.25,
-		Models: map[string]agent.Price{
-			sdk.ModelClaudeFable5_1:  {Input: 10, Output: 50, CacheRead: new(0.25)},
-			sdk.ModelClaudeOpus5_5:   {Input: 4, Output: 20, CacheRead: new(0.20)},
-			sdk.ModelClaudeOpus5:     {Input: 5, Output: 25},
-			sdk.ModelClaudeOpus4_8:   {Input: 5, Output: 25},
-			sdk.ModelClaudeOpus4_7:   {Input: 5, Output: 25},
-			sdk.ModelClaudeOpus4_6:   {Input: 5, Output: 25},
-			sdk.ModelClaudeSonnet5_5: {Input: 2, Output: 10},
-			sdk.ModelClaudeSonnet5:   {Input: 2, Output: 10},
-			sdk.ModelClaudeSonnet4_6: {Input: 3, Output: 15},
-			sdk.ModelClaudeHaiku4_5:  {Input: 1, Output: 5},
-		},
-	},
+	Prices:     price.Anthropic,
 }
 
 // New returns the agent, or says what def or env lacks. It uses no network.

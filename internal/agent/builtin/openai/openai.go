@@ -10,23 +10,11 @@ import (
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
 const publicAPI = "https://api.openai.com/v1"
-
-var prices = builtin.PriceList{
-	CacheRead:  0.1,
-	CacheWrite: 1.25,
-	LongPrompt: 272_000,
-	Models: map[string]agent.Price{
-		sdk.ChatModelGPT6_1Terra: {Input: 1, Output: 5, CacheRead: new(0.05)},
-		sdk.ChatModelGPT6Sol:     {Input: 2, Output: 10},
-		sdk.ChatModelGPT5_5:      {Input: 5, Output: 30},
-		sdk.ChatModelGPT5_4:      {Input: 2.50, Output: 15},
-		sdk.ChatModelGPT5_4Mini:  {Input: 0.75, Output: 4.50},
-	},
-}
 
 // New returns the agent, or says what def or env lacks. It uses no network.
 func New(def agent.Definition, env proc.Env) (agent.Agent, error) { return provider(def).New(def, env) }
@@ -40,7 +28,7 @@ func provider(def agent.Definition) builtin.Provider {
 		BaseURL:    publicAPI,
 		BaseURLEnv: "OPENAI_BASE_URL",
 		KeyEnv:     "OPENAI_API_KEY",
-		Prices:     prices,
+		Prices:     price.OpenAI,
 		Connect:    connect,
 	}
 	if def.BaseURL == "" {

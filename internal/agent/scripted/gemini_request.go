@@ -1,0 +1,5 @@
+package scripted
+
+import "net/http"
+
+func (s *Server) routeGemini(_ *http.ServeMux) {}

@@ -1,0 +1,5 @@
+package scripted
+
+import "net/http"
+
+func (s *Server) routeResponses(_ *http.ServeMux) {}

@@ -1,0 +1,49 @@
+package task
+
+import "time"
+
+// Absence is an agent whose provider cannot serve it for now. It costs no round.
+type Absence struct {
+	Agent AgentName `json:"agent"`
+	// Limit tells a usage limit, which is sure to end, from an outage.
+	Limit bool `json:"limit,omitempty"`
+	// Wait is the time until the reset or, if that is unknown, until the next probe.
+	Wait Duration `json:"wait"`
+	// Why is the provider's own error.
+	Why string `json:"why"`
+}
+
+// Line says what is waited for.
+func (a Absence) Line() string {
+	what := " is unavailable: "
+	if a.Limit {
+		what = " has reached its usage limit: "
+	}
+	return OneLine("the agent " + string(a.Agent) + what + a.Why)
+}
+
+// Vigil is how long a task has waited for a provider since a run last ended.
+type Vigil struct {
+	Waits  int      `json:"waits,omitempty"`
+	Waited Duration `json:"waited,omitempty"`
+}
+
+// How long a task waits before it asks a person. Some usage limits are weekly.
+const (
+	outagePatience = time.Hour
+	limitPatience  = 8 * 24 * time.Hour
+	maxWaits       = 100
+)
+
+// Extend adds a wait for the absence, unless the task has waited long enough.
+func (v *Vigil) Extend(a Absence) bool {
+	patience := outagePatience
+	if a.Limit {
+		patience = limitPatience
+	}
+	if v.Waits == maxWaits || time.Duration(v.Waited+a.Wait) > patience {
+		return false
+	}
+	v.Waits, v.Waited = v.Waits+1, v.Waited+a.Wait
+	return true
+}
