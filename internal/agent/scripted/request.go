@@ -17,6 +17,8 @@ type request struct {
 	stream bool
 	// wantsUsage is OpenAI's stream_options.include_usage.
 	wantsUsage bool
+	// freeform names the tools of the Responses API whose input is not JSON.
+	freeform []string
 	// parts are the tools, then the system prompt, then the messages.
 	parts []part
 	// turns counts the assistant's messages.

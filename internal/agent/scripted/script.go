@@ -1,6 +1,6 @@
 // Package scripted is a model that follows a script. It serves the Anthropic
-// Messages and OpenAI Chat Completions APIs on loopback, and refuses the
-// requests that the providers document as invalid.
+// Messages, OpenAI Chat Completions and Responses, and Gemini APIs on loopback,
+// and refuses the requests that the providers document as invalid.
 package scripted
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-// Call is one valid request, in the same terms for both APIs.
+// Call is one valid request, in the same terms for every API.
 type Call struct {
 	// Role and Task come from the headers X-Belay-Role and X-Belay-Task.
 	Role task.Role

@@ -1,0 +1,80 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/proc"
+)
+
+const (
+	keyVariable  = "CODEX_API_KEY"
+	homeVariable = "CODEX_HOME"
+)
+
+// account is who pays for a run.
+type account struct {
+	// keyEnv names the variable whose key is sent, if any is.
+	keyEnv string
+	// login leaves the provider and its credential to the user's own Codex home.
+	login bool
+	// billed is false when a subscription pays.
+	billed bool
+}
+
+func accountOf(def agent.Definition, env proc.Env) account {
+	switch {
+	case def.APIKeyEnv != "" || def.BaseURL != "":
+		return account{keyEnv: def.APIKeyEnv, billed: true}
+	case env.Get(keyVariable) != "":
+		return account{keyEnv: keyVariable, billed: true}
+	default:
+		return account{login: true, billed: storesKey(userHome(env))}
+	}
+}
+
+func userHome(env proc.Env) string {
+	return cmp.Or(env.Get(homeVariable), filepath.Join(env.Get("HOME"), ".codex"))
+}
+
+// storesKey tells a login with an API key from a subscription.
+func storesKey(home string) bool {
+	var auth struct {
+		Mode string `json:"auth_mode"`
+		Key  string `json:"OPENAI_API_KEY"`
+	}
+	data, err := os.ReadFile(filepath.Join(home, "auth.json"))
+	return err == nil && json.Unmarshal(data, &auth) == nil && auth.Key != "" && (auth.Mode == "" || auth.Mode == "apikey")
+}
+
+// home is where the CLI keeps its state. A run that needs no login has its own,
+// so that it has no login to send to another server.
+func (a account) home(req agent.Request) string {
+	if a.login {
+		return userHome(req.Env)
+	}
+	return filepath.Join(req.Files, "codex-home")
+}
+
+// environment drops what a Codex session passes to its shell, from which Belay
+// may have been started. Those variables change with each release, so it is the
+// ones to keep that are listed.
+func (a account) environment(req agent.Request) proc.Env {
+	kept := []string{a.keyEnv, "CODEX_CA_CERTIFICATE"}
+	if a.login {
+		kept = append(kept, homeVariable, "CODEX_SQLITE_HOME", "CODEX_ACCESS_TOKEN")
+	}
+	env := slices.DeleteFunc(slices.Clone(req.Env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return strings.HasPrefix(name, "CODEX_") && !slices.Contains(kept, name)
+	})
+	if a.login {
+		return env
+	}
+	return env.With(homeVariable + "=" + a.home(req))
+}

@@ -1,0 +1,90 @@
+package codex
+
+import (
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/proc"
+)
+
+// The CLI gives its errors only as text.
+var (
+	httpStatus = regexp.MustCompile(`(?:unexpected status|last status:) (\d{3})`)
+	limited    = regexp.MustCompile(`(?i)usage[ _]limit`)
+	overflowed = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|prompt is too long|maximum model length`)
+	unpaidFor  = regexp.MustCompile(`(?i)quota exceeded|insufficient_quota|out of credits|spend cap|upgrade to plus`)
+	refused    = regexp.MustCompile(`(?i)invalid_request_error|sign in again|log in again|missing environment variable|^\{`)
+	resetTime  = regexp.MustCompile(`(?i)try again at (?:(\w{3} \d+)\w\w(, \d{4} ))?(\d+:\d\d [AP]M)`)
+	retryIn    = regexp.MustCompile(`(?i)try again in (\d[\d.hms]*[hms])\b`)
+	// maskedKey is the part of a key that OpenAI quotes back.
+	maskedKey = regexp.MustCompile(`\bsk-[\w*-]{6,}`)
+)
+
+// diagnose sorts the message of a failed turn. now is in the CLI's time zone.
+func diagnose(message string, now time.Time) *agent.Fault {
+	message = maskedKey.ReplaceAllString(message, "[key]")
+	status := 0
+	if m := httpStatus.FindStringSubmatch(message); m != nil {
+		status, _ = strconv.Atoi(m[1]) // three digits
+	}
+	var fault *agent.Fault
+	switch {
+	case limited.MatchString(message):
+		fault = agent.Faultf(agent.Limited, "Codex reached a usage limit: %s", message)
+	case status == http.StatusRequestEntityTooLarge, overflowed.MatchString(message):
+		return agent.Faultf(agent.Overflow, "Codex ran out of context: %s", message)
+	case status == http.StatusPaymentRequired, unpaidFor.MatchString(message):
+		return agent.Faultf(agent.Refused, "Codex was refused: %s; add credit to the account", message)
+	case permanent(status), status == 0 && refused.MatchString(message):
+		return agent.Faultf(agent.Refused, "Codex was refused: %s; "+
+			"check the agent's key, model and base_url, or run `codex login`", message)
+	default:
+		fault = agent.Faultf(agent.Unavailable, "Codex got no answer: %s", message)
+	}
+	fault.RetryAfter = wait(message, now)
+	return fault
+}
+
+func permanent(status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return false
+	default:
+		return status >= http.StatusBadRequest && status < http.StatusInternalServerError
+	}
+}
+
+// wait is how long a message asks for, or zero.
+func wait(message string, now time.Time) time.Duration {
+	if m := retryIn.FindStringSubmatch(message); m != nil {
+		d, _ := time.ParseDuration(m[1]) // an unreadable wait is an unknown one
+		return d
+	}
+	m := resetTime.FindStringSubmatch(message)
+	if m == nil {
+		return 0
+	}
+	const dayLayout = "Jan 2, 2006 "
+	day := m[1] + m[2]
+	if day == "" {
+		day = now.Format(dayLayout)
+	}
+	reset, err := time.ParseInLocation(dayLayout+"3:04 PM", day+m[3], now.Location())
+	if err != nil {
+		return 0
+	}
+	return max(reset.Add(time.Minute).Sub(now), 0) // the CLI drops the seconds
+}
+
+// zone is the one in which the CLI tells the time.
+func zone(env proc.Env) *time.Location {
+	if name := env.Get("TZ"); name != "" {
+		if location, err := time.LoadLocation(name); err == nil {
+			return location
+		}
+	}
+	return time.Local
+}

@@ -1,0 +1,98 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
+)
+
+const publicAPI = "https://api.openai.com/v1"
+
+var fixedSettings = []string{
+	`approval_policy="never"`,
+	// A login shell would replace the task's PATH, and a snapshot would put its keys on disk.
+	"allow_login_shell=false", "features.shell_snapshot=false",
+	// The prompt has the repository's instructions already.
+	"project_doc_max_bytes=0", "skills.include_instructions=false", "skills.bundled.enabled=false",
+	// A judge must not remember what the worker thought.
+	"features.memories=false",
+	// Work outside the one conversation would be neither seen nor charged.
+	"agents.enabled=false", "features.multi_agent=false", "features.multi_agent_v2=false", "features.goals=false",
+	"features.image_generation=false", `web_search="disabled"`,
+	// These would look like a hang.
+	"features.sleep_tool=false", "features.unbounded_connection_retries=false",
+	// Nothing but the model is called.
+	"analytics.enabled=false", "feedback.enabled=false", "check_for_update_on_startup=false", `otel.metrics_exporter="none"`,
+	"features.plugins=false", "features.apps=false", "features.api_key_model_discovery=false",
+	"features.skill_mcp_dependency_install=false", "features.hooks=false", "notify=[]",
+}
+
+// arguments start a conversation, or resume the one that is named.
+func arguments(def agent.Definition, req agent.Request, payer account, conversation string) []string {
+	args := []string{"exec", "--json", "--skip-git-repo-check", "--output-schema=" + schemaPath(req)}
+	set := func(settings ...string) {
+		for _, setting := range settings {
+			args = append(args, "--config="+setting)
+		}
+	}
+	set(fixedSettings...)
+	set("sandbox_mode="+quote(sandbox(req.Role)), distrust(req.Dir))
+	if !payer.login {
+		set(`model_provider="belay"`, provider(def, req, payer))
+	}
+	if def.Model != "" {
+		set("model=" + quote(def.Model))
+	}
+	if def.ContextWindow > 0 {
+		set(fmt.Sprintf("model_context_window=%d", def.ContextWindow))
+	}
+	if conversation != "" {
+		args = append(args, "resume", conversation)
+	}
+	return append(args, "-")
+}
+
+// sandbox gives every stage of the pipeline a plain shell, as the other kinds
+// do: the CLI's workspace-write would deny a build its caches and its network.
+// The caller undoes what a researcher or a judge changes.
+func sandbox(role task.Role) string {
+	if role.Produces() || role.Judges() {
+		return "danger-full-access"
+	}
+	return "read-only"
+}
+
+// distrust keeps the repository's .codex folder, with its hooks and MCP servers,
+// from being loaded, whatever the user's settings trust.
+func distrust(dir string) string {
+	const untrusted = `={trust_level="untrusted"}`
+	entries := quote(dir) + untrusted
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil && resolved != dir {
+		entries += "," + quote(resolved) + untrusted
+	}
+	return "projects={" + entries + "}"
+}
+
+// provider stands in for the built-in one, whose retries cannot be turned off.
+func provider(def agent.Definition, req agent.Request, payer account) string {
+	fields := []string{
+		`name="Belay"`, `wire_api="responses"`, "base_url=" + quote(cmp.Or(def.BaseURL, publicAPI)),
+		"request_max_retries=0", "stream_max_retries=0",
+		fmt.Sprintf("http_headers={X-Belay-Role=%s,X-Belay-Task=%s}", quote(string(req.Role)), quote(string(req.Task))),
+	}
+	if payer.keyEnv != "" {
+		fields = append(fields, "env_key="+quote(payer.keyEnv))
+	}
+	return "model_providers.belay={" + strings.Join(fields, ",") + "}"
+}
+
+// quote makes a TOML string, which is a JSON string that also escapes DEL.
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // any string can be encoded
+	return strings.ReplaceAll(string(quoted), "\x7f", `\u007f`)
+}

@@ -1,0 +1,163 @@
+package codex
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+)
+
+// follower turns a rollout into steps and charges, and says when to stop the CLI.
+type follower struct {
+	req     agent.Request
+	session *headless.Session
+	meter   meter
+	rollout *rollout
+	// live is false when there is no CLI left to stop.
+	live bool
+	// heard is when the last line was read.
+	heard time.Time
+
+	// replying marks a model call that has begun and has no usage yet.
+	replying bool
+	// unpaid is the size in bytes of what was said since the last charge.
+	unpaid int64
+	// open holds the tool calls that have no answer yet, by id.
+	open map[string]payload
+	// shown marks that the latest reply's tool calls have led to a step.
+	shown bool
+}
+
+func follow(req agent.Request, s *headless.Session, m meter) *follower {
+	return &follower{req: req, session: s, meter: m, rollout: loadRollout(req), heard: time.Now(), open: map[string]payload{}}
+}
+
+// settleCrash charges for what the CLI did after an earlier Belay had died.
+func settleCrash(req agent.Request, m meter) error {
+	s, err := headless.OpenSession(req)
+	if err != nil {
+		return err
+	}
+	return follow(req, s, m).finish()
+}
+
+// catchUp takes what is new. An error is the reason to stop the CLI.
+func (f *follower) catchUp() error { return f.rollout.read(f.line) }
+
+// finish takes what a CLI that has ended left behind.
+func (f *follower) finish() error {
+	f.live = false
+	if err := f.catchUp(); err != nil {
+		return err
+	}
+	return f.estimate()
+}
+
+func (f *follower) line(line []byte) error {
+	f.heard = time.Now()
+	var e entry
+	// A field of an unexpected type leaves the others usable, and a line that
+	// was cut short matches no case.
+	_ = json.Unmarshal(line, &e)
+	switch p := e.Payload; {
+	case e.Type == "turn_context":
+		f.rollout.Model = p.Model
+	case e.Type == "token_usage_record":
+		return f.charge(p.Usage)
+	case e.Type == "response_item":
+		f.unpaid += int64(len(line))
+		return f.said(p)
+	case p.Type == "item_completed":
+		for _, step := range p.Item.steps() {
+			f.shown = f.shown || step.Kind == agent.StepTool
+			f.req.Monitor.Step(step)
+		}
+	}
+	return nil
+}
+
+func (f *follower) said(p payload) error {
+	switch {
+	case p.Type == "function_call", p.Type == "custom_tool_call":
+		f.open[p.CallID] = p
+		return f.begin()
+	case p.Type == "reasoning", p.Role == "assistant":
+		return f.begin()
+	case strings.HasSuffix(p.Type, "_call_output"):
+		return f.answered(p.CallID, string(p.Output))
+	default:
+		return nil
+	}
+}
+
+func (f *follower) begin() error {
+	if f.replying {
+		return nil
+	}
+	f.replying, f.shown = true, false
+	return f.session.Called(f.rollout.Conversation)
+}
+
+func (f *follower) charge(u usage) error {
+	if err := f.begin(); err != nil {
+		return err
+	}
+	f.replying, f.unpaid = false, 0
+	if err := f.session.Charge(f.req.Monitor, f.meter.cost(f.rollout.Model, u)); err != nil {
+		return err
+	}
+	if len(f.open) == 0 {
+		return nil // the CLI is about to end by itself, with a result that is paid for
+	}
+	// Once the tools have answered, it would be too late to prevent the next call.
+	return f.checkLimits()
+}
+
+// estimate charges for a reply that was cut off, or whose server counts nothing.
+func (f *follower) estimate() error {
+	if !f.replying {
+		return nil
+	}
+	spend := f.meter.estimate(f.rollout.Model, f.unpaid)
+	f.replying, f.unpaid = false, 0
+	return f.session.Charge(f.req.Monitor, spend)
+}
+
+func (f *follower) checkLimits() error {
+	switch {
+	case !f.live:
+		return nil
+	case f.req.Monitor.Left().Empty():
+		return agent.ErrBudget
+	case f.session.CallsLeft(f.req) <= 0:
+		return agent.ErrStepLimit
+	default:
+		return nil
+	}
+}
+
+func (f *follower) answered(id, answer string) error {
+	call, ok := f.open[id]
+	if !ok {
+		return nil
+	}
+	delete(f.open, id)
+	running := stillRunning.MatchString(answer)
+	if step := callStep(call, answer); !running && (!f.shown || step.Failed) {
+		f.req.Monitor.Step(step)
+	}
+	if err := f.estimate(); err != nil {
+		return err
+	}
+	if err := f.checkLimits(); err != nil || !f.live || running || len(f.open) > 0 {
+		return err
+	}
+	// Between tool calls, stopping the CLI loses no work.
+	heard, err := f.session.Listen(f.req.Monitor)
+	if err == nil && heard {
+		return headless.ErrGuidance
+	}
+	return err
+}
