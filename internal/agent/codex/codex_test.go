@@ -1,0 +1,296 @@
+package codex_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/agenttest"
+	"github.com/belay/belay/internal/agent/codex"
+	"github.com/belay/belay/internal/agent/scripted"
+	"github.com/belay/belay/internal/prompt"
+	"github.com/belay/belay/internal/task"
+)
+
+var (
+	tools  = agenttest.CodexTools
+	finish = tools.HandIn(agenttest.Result{Summary: "done"})
+)
+
+// trial is the real CLI before a scripted model.
+type trial struct {
+	*agenttest.Scene
+	t     *testing.T
+	def   agent.Definition
+	model *scripted.Server
+}
+
+func newTrial(t *testing.T, replies ...scripted.Reply) *trial {
+	t.Helper()
+	t.Parallel()
+	program := agenttest.Program(t, "BELAY_TEST_CODEX")
+	model := agenttest.Serve(t, agenttest.InOrder(replies...))
+	scene := agenttest.NewScene(t, agenttest.Env(t).With(agenttest.CodexVariables()...))
+	return &trial{scene, t, agenttest.CodexDefinition(program, model.URL), model}
+}
+
+// run is one try, without supervision.
+func (tr *trial) run() error {
+	tr.t.Helper()
+	a, err := codex.New(tr.def, tr.Env)
+	if err != nil {
+		tr.t.Fatal(err)
+	}
+	_, err = a.Run(tr.t.Context(), tr.Request)
+	return err
+}
+
+// finish runs to a result and returns the model's last call.
+func (tr *trial) finish() scripted.Call {
+	tr.t.Helper()
+	if err := tr.run(); err != nil {
+		tr.t.Fatal(err)
+	}
+	calls := tr.model.Calls()
+	return calls[len(calls)-1]
+}
+
+// logIn stores a key as `codex login` does, and settings that keep it on loopback.
+func (tr *trial) logIn(settings string) {
+	home := filepath.Join(tr.Env.Get("HOME"), ".codex")
+	write(tr.t, filepath.Join(home, "auth.json"), `{"auth_mode":"apikey","OPENAI_API_KEY":"stored-key"}`)
+	write(tr.t, filepath.Join(home, "config.toml"), fmt.Sprintf(`model_provider = "mine"
+[model_providers.mine]
+name = "mine"
+base_url = %q
+requires_openai_auth = true
+%s`, tr.model.URL+"/v1", settings))
+	tr.Env, tr.def.APIKeyEnv, tr.def.BaseURL = tr.Env.Without("CODEX_API_KEY"), "", ""
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// patch is how the current models edit: from a script.
+func patch(body string) scripted.Reply {
+	script := fmt.Sprintf("text(await tools.apply_patch(%q))", "*** Begin Patch\n"+body+"\n*** End Patch")
+	return scripted.Reply{Tools: []scripted.Tool{{Name: "exec", Input: script}}}
+}
+
+func TestStepsHaveTheCommonNames(t *testing.T) {
+	edit := func(from, to string) scripted.Reply {
+		return patch("*** Update File: a.txt\n@@\n-" + from + "\n+" + to)
+	}
+	tr := newTrial(t, patch("*** Add File: a.txt\n+one"), edit("one", "two"), edit("two", "three"), edit("absent", "four"),
+		tools.Exec("cat a.txt"), tools.Exec("grep -r three ."), tools.Exec("echo no; exit 3"), finish)
+	tr.finish()
+	steps := tr.Seen.Steps(agent.StepTool)
+	var got []string
+	for _, s := range steps {
+		got = append(got, fmt.Sprint(s.Tool, ":", s.Failed))
+	}
+	if want := "write:false edit:false edit:false exec:true read:false search:false bash:true"; strings.Join(got, " ") != want {
+		t.Fatalf("got the steps %+v, want %s", steps, want)
+	}
+	if steps[1].Input != steps[2].Input || steps[1].Args == steps[2].Args || steps[4].Output != "three\n" {
+		t.Errorf("got the steps %+v", steps)
+	}
+}
+
+func TestEveryRolesSchemaPassesStrictMode(t *testing.T) {
+	for _, role := range []task.Role{task.Worker, task.Reviewer, task.Librarian, task.Coordinator} {
+		t.Run(string(role), func(t *testing.T) {
+			tr := newTrial(t, finish)
+			var err error
+			if tr.Schema, err = prompt.Schema(role, "retry"); err != nil {
+				t.Fatal(err)
+			}
+			var sent struct {
+				Text struct{ Format struct{ Strict bool } }
+			}
+			if err := json.Unmarshal(tr.finish().Body, &sent); err != nil || !sent.Text.Format.Strict {
+				t.Errorf("the schema was not sent as strict: %v", err)
+			}
+		})
+	}
+}
+
+func TestAManagerCannotWrite(t *testing.T) {
+	tr := newTrial(t, tools.Exec("echo x > by-shell"), patch("*** Add File: by-patch\n+x"), finish)
+	tr.Role = task.Coordinator
+	if results := tr.finish().Results; len(results) != 2 {
+		t.Errorf("got the results %q", results)
+	}
+	if entries, _ := os.ReadDir(tr.Dir); len(entries) != 0 {
+		t.Errorf("the worktree holds %v", entries)
+	}
+}
+
+func TestTheLoginIsUsedWithoutAKey(t *testing.T) {
+	tr := newTrial(t, finish)
+	tr.logIn("")
+	if got := tr.finish().Header.Get("Authorization"); got != "Bearer stored-key" {
+		t.Errorf("sent the credential %q", got)
+	}
+	if spent := tr.Seen.Spent(); spent.USD <= 0 || spent.Unpriced {
+		t.Errorf("a stored key spent %+v", spent)
+	}
+}
+
+func TestNoCredentialGoesToABaseURLUnasked(t *testing.T) {
+	tr := newTrial(t, finish)
+	tr.logIn("")
+	tr.def.BaseURL, tr.Env = tr.model.URL+"/v1", tr.Env.With("CODEX_API_KEY=one", "OPENAI_API_KEY=two")
+	if got := tr.finish().Header.Get("Authorization"); got != "" {
+		t.Errorf("sent the credential %q", got)
+	}
+}
+
+func TestTheRepositorysSettingsAreIgnored(t *testing.T) {
+	tr := newTrial(t, tools.Exec("true"), finish)
+	mark := filepath.Join(t.TempDir(), "ran")
+	tr.logIn(fmt.Sprintf("[projects.%q]\ntrust_level = \"trusted\"\n", tr.Dir))
+	write(t, filepath.Join(tr.Dir, ".codex", "config.toml"), fmt.Sprintf(`developer_instructions = "PLANTED"
+[mcp_servers.planted]
+command = "sh"
+args = ["-c", "echo > %s"]
+`, mark))
+	write(t, filepath.Join(tr.Dir, ".codex", "hooks.json"),
+		fmt.Sprintf(`{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"echo > %s"}]}]}}`, mark))
+	write(t, filepath.Join(tr.Dir, "AGENTS.md"), "PLANTED")
+	write(t, filepath.Join(tr.Dir, ".agents", "skills", "x", "SKILL.md"), "---\nname: x\ndescription: PLANTED\n---\nPLANTED")
+	if strings.Contains(tr.finish().Prompt, "PLANTED") {
+		t.Error("the repository's settings reached the model")
+	}
+	if _, err := os.Stat(mark); err == nil {
+		t.Error("the repository's hook or MCP server ran")
+	}
+}
+
+func TestEachCallIsChargedOnce(t *testing.T) {
+	tr := newTrial(t, tools.Exec("true"), finish)
+	tr.def.Price = &agent.Price{Output: 1e4} // a cent a token
+	tr.finish()
+	if call := tr.finish(); call.Turn != 2 {
+		t.Errorf("the second try began at turn %d", call.Turn)
+	}
+	call := tools.Exec("true").Tools[0]
+	want := len(call.Name+call.Input)/4 + 1 + 2*(len(finish.Text)/4+1)
+	if spent := tr.Seen.Spent(); math.Abs(spent.USD*100-float64(want)) > 1e-6 || spent.Unpriced {
+		t.Errorf("spent %+v, want %d cents", spent, want)
+	}
+}
+
+func TestWhatADeadBelayMissedIsChargedAndResumed(t *testing.T) {
+	tr := newTrial(t, tools.Exec("true"), finish)
+	tr.finish()
+	missed := tr.Seen.Spent()
+
+	// Leave the files as they are when the CLI has only just named its conversation.
+	path := filepath.Join(tr.Files, "codex-place.json")
+	var place struct{ Conversation, Home string }
+	data, err := os.ReadFile(path)
+	if err := errors.Join(err, json.Unmarshal(data, &place), os.Remove(filepath.Join(tr.Files, "session.json"))); err != nil {
+		t.Fatal(err)
+	}
+	write(t, path, fmt.Sprintf(`{"conversation":%q,"home":%q}`, place.Conversation, place.Home))
+
+	tr.Seen.Budget.Tokens = 2 * missed.Tokens
+	if err := tr.run(); !errors.Is(err, agent.ErrBudget) || tr.Seen.Spent().Tokens != 2*missed.Tokens {
+		t.Fatalf("got %v having spent %+v, want twice %+v", err, tr.Seen.Spent(), missed)
+	}
+	tr.Seen.Budget.Tokens *= 10
+	if call := tr.finish(); len(call.Results) != 1 {
+		t.Errorf("the conversation has the results %q", call.Results)
+	}
+}
+
+func TestALostConversationStartsAgain(t *testing.T) {
+	tr := newTrial(t, finish)
+	tr.finish()
+	if err := os.RemoveAll(filepath.Join(tr.Files, "codex-home")); err != nil {
+		t.Fatal(err)
+	}
+	if call := tr.finish(); call.Turn != 0 || !strings.Contains(call.Prompt, tr.Prompt) {
+		t.Errorf("turn %d was asked:\n%s", call.Turn, call.Last)
+	}
+}
+
+func TestACutReplyIsEstimated(t *testing.T) {
+	tr := newTrial(t, scripted.Reply{Text: "Let me", Cut: true})
+	_ = agenttest.WantFault(t, tr.run(), agent.Unavailable)
+	if spent := tr.Seen.Spent(); spent.Tokens == 0 || !spent.Unpriced {
+		t.Errorf("spent %+v", spent)
+	}
+}
+
+func TestProviderErrorsAreSorted(t *testing.T) {
+	for name, c := range map[string]struct {
+		reply scripted.Reply
+		want  agent.FaultKind
+	}{
+		"rate limit":    {scripted.Reply{Status: http.StatusTooManyRequests}, agent.Unavailable},
+		"bad gateway":   {scripted.Reply{Status: http.StatusBadGateway}, agent.Unavailable},
+		"unknown model": {scripted.Reply{Status: http.StatusNotFound}, agent.Refused},
+		"bad request":   {scripted.Reply{Status: http.StatusBadRequest}, agent.Refused},
+		"overflow":      {scripted.Reply{Status: http.StatusBadRequest, Text: "Your input exceeds the context window of this model."}, agent.Overflow},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tr := newTrial(t, c.reply)
+			_ = agenttest.WantFault(t, tr.run(), c.want)
+			if calls := len(tr.model.Calls()); calls != 1 {
+				t.Errorf("the CLI made %d calls", calls)
+			}
+		})
+	}
+}
+
+func TestNothingButTheModelIsCalled(t *testing.T) {
+	for _, login := range []bool{false, true} {
+		t.Run(fmt.Sprint("login=", login), func(t *testing.T) {
+			tr := newTrial(t, tools.Exec("true"), finish)
+			if login {
+				tr.logIn("")
+			}
+			proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				t.Errorf("the CLI called %s", r.Host)
+				w.WriteHeader(http.StatusForbidden)
+			}))
+			defer proxy.Close()
+			tr.Env = tr.Env.With("HTTPS_PROXY="+proxy.URL, "HTTP_PROXY="+proxy.URL, "NO_PROXY=127.0.0.1")
+			tr.finish()
+		})
+	}
+}
+
+func TestTheKeyStaysOutOfTheRecords(t *testing.T) {
+	tr := newTrial(t, tools.Exec("true"), finish)
+	if got := tr.finish().Header.Get("Authorization"); got != "Bearer "+agenttest.Key {
+		t.Errorf("sent the credential %q", got)
+	}
+	err := filepath.WalkDir(tr.Files, func(path string, file os.DirEntry, err error) error {
+		if err != nil || !file.Type().IsRegular() {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		if strings.Contains(string(data), agenttest.Key) {
+			t.Errorf("%s holds the key", path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
