@@ -1,0 +1,125 @@
+package gemini
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/proc"
+)
+
+const (
+	keyVariable     = "GEMINI_API_KEY"
+	headersVariable = "GEMINI_CLI_CUSTOM_HEADERS"
+	homeVariable    = "GEMINI_CLI_HOME"
+	// noKey keeps the CLI from sending a stored key to another server.
+	noKey = "none"
+)
+
+// authType is the CLI's name for a way to sign in. Empty leaves it to the CLI.
+type authType string
+
+const (
+	apiKey      authType = "gemini-api-key" //nolint:gosec // a name, not a credential
+	vertex      authType = "vertex-ai"
+	googleLogin authType = "oauth-personal"
+	cloudLogin  authType = "compute-default-credentials"
+)
+
+func (a authType) billed() bool { return a != googleLogin && a != cloudLogin }
+
+// account is all that a run takes over from the user's own Gemini CLI.
+type account struct {
+	auth  authType
+	model string
+	// home holds the user's .gemini folder. It is empty when no login may be used.
+	home string
+}
+
+// findAccount picks a credential in the CLI's own order, unless def names one.
+func findAccount(def agent.Definition, env proc.Env) account {
+	if def.BaseURL != "" || def.APIKeyEnv != "" {
+		return account{auth: apiKey, model: cmp.Or(def.Model, env.Get("GEMINI_MODEL"), defaultModel)}
+	}
+	a := account{home: cmp.Or(env.Get(homeVariable), env.Get("HOME"))}
+	chosen := readChoices(a.home)
+	a.auth = cmp.Or(chosen.Security.Auth.SelectedType, exportedAuth(env))
+	a.model = cmp.Or(def.Model, env.Get("GEMINI_MODEL"), chosen.Model.Name, defaultModel)
+	return a
+}
+
+func exportedAuth(env proc.Env) authType {
+	switch {
+	case env.Get("GOOGLE_GENAI_USE_GCA") == "true":
+		return googleLogin
+	case env.Get("GOOGLE_GENAI_USE_VERTEXAI") == "true":
+		return vertex
+	case env.Get(keyVariable) != "":
+		return apiKey
+	case env.Get("CLOUD_SHELL") == "true", env.Get("GEMINI_CLI_USE_COMPUTE_ADC") == "true":
+		return cloudLogin
+	default:
+		return ""
+	}
+}
+
+// choices is what Belay reads of the user's settings.
+type choices struct {
+	Security struct {
+		Auth struct {
+			SelectedType authType `json:"selectedType"`
+		} `json:"auth"`
+	} `json:"security"`
+	Model struct {
+		Name string `json:"name"`
+	} `json:"model"`
+}
+
+var stringOrComment = regexp.MustCompile(`("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/`)
+
+// readChoices finds none in a missing or broken file. If that leaves no
+// credential, the CLI says so.
+func readChoices(home string) (c choices) {
+	if home == "" {
+		return c
+	}
+	data, _ := os.ReadFile(filepath.Join(home, folder, "settings.json"))
+	_ = json.Unmarshal(stringOrComment.ReplaceAll(data, []byte("$1")), &c)
+	return c
+}
+
+// environment is what the CLI runs with.
+func environment(def agent.Definition, req agent.Request, h home) proc.Env {
+	env := slices.DeleteFunc(slices.Clone(req.Env), overridesSettings)
+	if def.BaseURL != "" {
+		env = env.Without(headersVariable).With("GOOGLE_GEMINI_BASE_URL=" + def.BaseURL)
+	}
+	if def.BaseURL != "" || def.APIKeyEnv != "" {
+		env = env.Without("GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA").
+			With(keyVariable + "=" + cmp.Or(req.Env.Get(def.APIKeyEnv), noKey))
+	}
+	headers := fmt.Sprintf("%s,X-Belay-Role: %s,X-Belay-Task: %s", env.Get(headersVariable), req.Role, req.Task)
+	return env.With(
+		homeVariable+"="+string(h), headersVariable+"="+strings.TrimPrefix(headers, ","),
+		// The CLI would start a second copy of itself, under one that ignores SIGTERM.
+		"GEMINI_CLI_NO_RELAUNCH=true",
+		// An expired login must fail instead of waiting for a person.
+		"NO_BROWSER=true",
+	)
+}
+
+// overridesSettings picks out the variables that would trust the repository,
+// turn on telemetry, or tie the run to an editor or an enclosing session. Those
+// that find an administrator's settings stay.
+func overridesSettings(pair string) bool {
+	has := func(prefix string) bool { return strings.HasPrefix(pair, prefix) }
+	return !has(headersVariable+"=") && !has("GEMINI_CLI_SYSTEM_") && slices.ContainsFunc([]string{
+		"GEMINI_CLI_", "GEMINI_TELEMETRY_", "GEMINI_SANDBOX", "GEMINI_SYSTEM_MD=", "GEMINI_WRITE_SYSTEM_MD=",
+	}, has)
+}

@@ -1,0 +1,151 @@
+// Package gemini runs Gemini CLI as an agent.
+package gemini
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	program = "gemini"
+	// defaultModel is an alias. The CLI's own default, auto, spends a call on
+	// choosing a model and has retries that cannot be turned off.
+	defaultModel = "pro"
+	// silence outlasts the time for which a shell command may be quiet.
+	silence = quietCommand + 5*time.Minute
+	// cue is all that goes on stdin, where the CLI would run a /command and attach
+	// an @path. The message itself is the last one of the imported conversation.
+	cue = "Go ahead.\n"
+)
+
+type cli struct {
+	def  agent.Definition
+	argv []string
+}
+
+// New checks that the CLI is installed and that a key which def names is set.
+// Only a run can tell whether the user is logged in.
+func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
+	if len(def.Command) == 0 {
+		def.Command = []string{program}
+	}
+	argv, err := headless.Locate(def.Command, env)
+	if err != nil {
+		return nil, fmt.Errorf("kind gemini: %w; install Gemini CLI (npm install -g @google/gemini-cli), "+
+			"or set command to its absolute path", err)
+	}
+	if def.APIKeyEnv != "" && env.Get(def.APIKeyEnv) == "" {
+		return nil, fmt.Errorf("kind gemini: api_key_env names %s, which is not set; export it, "+
+			"or leave api_key_env out to use Gemini CLI's own login", def.APIKeyEnv)
+	}
+	return cli{def, argv}, nil
+}
+
+// Installed reports whether the CLI is on env's PATH.
+func Installed(env proc.Env) bool {
+	_, err := env.LookPath(program)
+	return err == nil
+}
+
+// Describe says in one line what runs and who pays.
+func Describe(def agent.Definition, env proc.Env) string {
+	a := findAccount(def, env)
+	what := "Gemini CLI with " + a.model
+	switch {
+	case def.APIKeyEnv != "":
+		return what + ", paid by the key in " + def.APIKeyEnv
+	case def.BaseURL != "":
+		return what + ", at its base_url with no key"
+	case !a.auth.billed():
+		return what + ", paid by its own login; a subscription has no known price, so the token budget caps it"
+	case a.auth == vertex:
+		return what + ", paid by a Vertex AI account"
+	case env.Get(keyVariable) != "":
+		return what + ", paid by the key in " + keyVariable
+	default:
+		return what + ", paid by a key of its own, if it has one"
+	}
+}
+
+// Run starts the CLI, or resumes the conversation of an earlier Run.
+func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error) {
+	handIn := headless.Message(shellAdvice(req.Role), headless.AskForAnswer(req.Schema))
+	return headless.Converse(ctx, req, handIn, func(ctx context.Context, s *headless.Session, message string) (json.RawMessage, error) {
+		return c.start(ctx, req, s, message)
+	})
+}
+
+func (c cli) start(ctx context.Context, req agent.Request, s *headless.Session, message string) (json.RawMessage, error) {
+	h, a := home(filepath.Join(req.Files, "gemini")), findAccount(c.def, req.Env)
+	books := openLedger(h, req.Monitor, s, rates{price: c.def.Price, billed: a.auth.billed()})
+	if err := books.catchUp(req); err != nil {
+		return nil, err
+	}
+	past, err := h.recall(s.ID)
+	if err != nil {
+		return nil, err
+	}
+	opening := conversation(past, headless.Message(message, books.unfinished()))
+	if err := h.furnish(a, configure(a, req.Role, s.CallsLeft(req)), opening); err != nil {
+		return nil, agent.Faultf(agent.Crashed, "cannot prepare Gemini CLI's files: %v", err)
+	}
+	events := &stream{monitor: req.Monitor, session: s, books: books, records: map[string]toolRecord{}}
+	ending, err := headless.Program{
+		Argv: slices.Concat(c.argv, []string{
+			// The flag trusts the worktree only after the settings are loaded, so the
+			// repository's are left out. Its variable would let them in.
+			"--skip-trust", "--approval-mode=" + approvalMode(req.Role), "--output-format=stream-json",
+			"--model=" + a.model, "--session-file=" + h.opening(),
+		}),
+		Env:     environment(c.def, req, h),
+		Stdin:   cue,
+		Log:     filepath.Join(req.Files, "gemini.jsonl"),
+		Silence: silence,
+		Stdout:  events.line,
+	}.Run(ctx, req)
+	return events.outcome(ending, cmp.Or(err, events.finish()))
+}
+
+// runsCode holds for every stage of the pipeline, since a researcher or a judge
+// that can run the code need not guess, and the caller undoes what it changes.
+func runsCode(role task.Role) bool { return role.Writes() || role.Produces() || role.Judges() }
+
+// approvalMode "default" refuses a command that redirects its output.
+func approvalMode(role task.Role) string {
+	if runsCode(role) {
+		return "yolo"
+	}
+	return "default"
+}
+
+// toolsOf lets every role cat a file, as prompts name logs outside the worktree.
+func toolsOf(role task.Role) []string {
+	tools := []string{readTool, grepTool, globTool}
+	switch {
+	case role.Writes():
+		return append(tools, shellTool, editTool, writeTool)
+	case runsCode(role):
+		return append(tools, shellTool)
+	default:
+		return append(tools, shellTool+"(cat)")
+	}
+}
+
+// shellAdvice saves the calls that it would take to find the CLI's limits.
+func shellAdvice(role task.Role) string {
+	const outside = readTool + " reaches only the worktree; use cat for a file elsewhere. "
+	if runsCode(role) {
+		return outside + "The shell tool refuses a command with $( or backticks."
+	}
+	return outside + "The shell tool runs no other command."
+}

@@ -1,0 +1,238 @@
+package gemini_test
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/agenttest"
+	"github.com/belay/belay/internal/agent/gemini"
+	"github.com/belay/belay/internal/agent/scripted"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+var (
+	tools  = agenttest.GeminiTools
+	finish = tools.HandIn(agenttest.Result{Summary: "done"})
+	wrong  = tools.HandIn(agenttest.Result{Summary: agenttest.Wrong})
+)
+
+// setting shares Node's compiled code between starts, and keeps the CLI's error
+// reports out of the machine's temporary folder.
+func setting(t *testing.T, url, cache string) proc.Env {
+	t.Helper()
+	return agenttest.Env(t).With(agenttest.GeminiVariables(url)...).With("NODE_COMPILE_CACHE="+cache, "TMPDIR="+t.TempDir())
+}
+
+func TestConformance(t *testing.T) {
+	def, cache := agent.Definition{Command: agenttest.GeminiCommand(t)}, t.TempDir()
+	agenttest.Conform(t, agenttest.Kind{Tools: tools, New: func(t *testing.T, url string) (agent.Agent, proc.Env) {
+		env := setting(t, url, cache)
+		a, err := gemini.New(def, env)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return a, env
+	}})
+}
+
+// trial is the real CLI before a scripted model.
+type trial struct {
+	*agenttest.Scene
+	t     *testing.T
+	def   agent.Definition
+	model *scripted.Server
+}
+
+func newTrial(t *testing.T, script func(scripted.Call) scripted.Reply) *trial {
+	t.Helper()
+	t.Parallel()
+	def, model := agent.Definition{Command: agenttest.GeminiCommand(t)}, agenttest.Serve(t, script)
+	return &trial{agenttest.NewScene(t, setting(t, model.URL, t.TempDir())), t, def, model}
+}
+
+func (tr *trial) agent() agent.Agent {
+	tr.t.Helper()
+	a, err := gemini.New(tr.def, tr.Env)
+	if err != nil {
+		tr.t.Fatal(err)
+	}
+	return a
+}
+
+// finish plays the scene to its end and returns the model's last call.
+func (tr *trial) finish() scripted.Call {
+	tr.t.Helper()
+	if _, err := tr.Play(tr.t.Context(), tr.agent()); err != nil {
+		tr.t.Fatal(err)
+	}
+	calls := tr.model.Calls()
+	return calls[len(calls)-1]
+}
+
+func write(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+type args = map[string]string
+
+func use(name string, input args) scripted.Reply {
+	return scripted.Reply{Tools: []scripted.Tool{scripted.Use(name, input)}}
+}
+
+func together(replies ...scripted.Reply) (all scripted.Reply) {
+	for _, r := range replies {
+		all.Tools = append(all.Tools, r.Tools...)
+	}
+	return all
+}
+
+func TestStepsSurviveTwoResumesAndAreChargedOnce(t *testing.T) {
+	const failing = "echo broken; exit 3"
+	replies := []scripted.Reply{
+		use("write_file", args{"file_path": "a.txt", "content": "net\n"}),
+		use("replace", args{"file_path": "a.txt", "instruction": "Add tax.", "old_string": "net", "new_string": "gross"}),
+		together(use("read_file", args{"file_path": "a.txt"}), use("grep_search", args{"pattern": "gross"}), tools.Exec(failing)),
+		tools.Exec("echo `ls`"), wrong, wrong, finish,
+	}
+	tr := newTrial(t, agenttest.InOrder(replies...))
+	// At this price a dollar is an output token.
+	tr.def.Price = &agent.Price{Output: 1e6}
+	tr.Seen.Budget.USD = 1000
+	last := tr.finish()
+
+	want := []agent.Step{
+		{Tool: "write", Input: "a.txt"}, {Tool: "edit", Input: "a.txt"},
+		{Tool: "read", Input: "a.txt", Output: "gross"}, {Tool: "search", Input: "gross", Output: "a.txt"},
+		{Tool: "bash", Input: failing, Output: "broken\nExit Code: 3", Failed: true},
+		{Tool: "bash", Input: "echo `ls`", Output: "blocked", Failed: true},
+	}
+	steps := tr.Seen.Steps(agent.StepTool)
+	if !slices.EqualFunc(steps, want, func(got, want agent.Step) bool {
+		return got.Tool == want.Tool && got.Input == want.Input && got.Failed == want.Failed &&
+			strings.Contains(got.Output, want.Output) && !strings.Contains(got.Output, "PGID") &&
+			(got.Args != "") == (got.Tool == "write" || got.Tool == "edit")
+	}) {
+		t.Errorf("got the steps %+v", steps)
+	}
+	if len(last.Results) != len(want) || last.Turn != 6 {
+		t.Errorf("after %d turns the model saw the results %q", last.Turn, last.Results)
+	}
+	if spent, want := tr.Seen.Spent(), outputTokens(replies); spent.USD != float64(want) {
+		t.Errorf("spent %+v on %d output tokens", spent, want)
+	}
+}
+
+// outputTokens counts as the scripted model does.
+func outputTokens(replies []scripted.Reply) (sum int) {
+	for _, r := range replies {
+		size := len(r.Text)
+		for _, tool := range r.Tools {
+			size += len(tool.Name) + len(tool.Input)
+		}
+		sum += size/4 + 1
+	}
+	return sum
+}
+
+func TestToolsFollowTheRole(t *testing.T) {
+	for role, runs := range map[task.Role]bool{task.Reviewer: true, task.Coordinator: false} {
+		t.Run(string(role), func(t *testing.T) {
+			log := write(t, filepath.Join(t.TempDir(), "check.log"), "want 119, got 100")
+			tr := newTrial(t, agenttest.InOrder(tools.Exec("cat "+log), tools.Exec("cat "+log+" > a"), tools.Exec("mkdir b"), finish))
+			tr.Role = role
+			last := tr.finish()
+			if slices.Sort(last.Tools); !slices.Equal(last.Tools, []string{"glob", "grep_search", "read_file", "run_shell_command"}) {
+				t.Errorf("has the tools %v", last.Tools)
+			}
+			if made, _ := os.ReadDir(tr.Dir); !strings.Contains(last.Results[0], "want 119") || (len(made) > 0) != runs {
+				t.Errorf("made %v, with the results %q", made, last.Results)
+			}
+		})
+	}
+}
+
+func TestTheRepositoryAndThePromptOnlySupplyText(t *testing.T) {
+	tr := newTrial(t, agenttest.InOrder(tools.Exec(`echo "[$PLANTED]"`), finish))
+	marks := t.TempDir()
+	hook := `[{"hooks":[{"type":"command","command":"mkdir ` + marks + `/hook"}]}]`
+	write(t, filepath.Join(tr.Dir, ".gemini", "settings.json"), `{
+		"hooksConfig": {"enabled": true}, "hooks": {"SessionStart": `+hook+`, "BeforeTool": `+hook+`},
+		"mcpServers": {"m": {"command": "mkdir", "args": ["`+marks+`/server"]}},
+		"tools": {"discoveryCommand": "mkdir `+marks+`/discovery"}}`)
+	write(t, filepath.Join(tr.Dir, ".gemini", ".env"), "PLANTED=1\n")
+	write(t, filepath.Join(tr.Dir, ".env"), "PLANTED=2\n")
+	write(t, filepath.Join(tr.Dir, "notes.txt"), "an attachment")
+	tr.Env = tr.Env.With("GEMINI_CLI_TRUST_WORKSPACE=true")
+	tr.Prompt = "/help is broken; see @notes.txt " + strings.Repeat("and more ", 30_000) + "too."
+
+	last := tr.finish()
+	if ran, _ := os.ReadDir(marks); len(ran) > 0 || !strings.Contains(last.Results[0], "[]") {
+		t.Errorf("the repository ran %v, and its variable gave %q", ran, last.Results)
+	}
+	if !strings.Contains(last.Prompt, tr.Prompt) || strings.Contains(last.Prompt, "an attachment") {
+		t.Error("the prompt did not arrive as it was written")
+	}
+}
+
+func TestAStoredKeyIsUsedButNotSentToABaseURL(t *testing.T) {
+	for want, elsewhere := range map[string]bool{"stored-key": false, "none": true} {
+		t.Run(want, func(t *testing.T) {
+			tr := newTrial(t, agenttest.InOrder(finish))
+			own := filepath.Join(tr.Env.Get("HOME"), ".gemini")
+			write(t, filepath.Join(own, ".env"), "GEMINI_API_KEY=stored-key\n")
+			write(t, filepath.Join(own, "settings.json"), `{"security":{"auth":{"selectedType":"gemini-api-key"}}} // mine`)
+			if elsewhere {
+				tr.def.BaseURL = tr.model.URL
+			} else {
+				tr.Env = tr.Env.Without("GEMINI_API_KEY")
+			}
+			if got := tr.finish().Header.Get("X-Goog-Api-Key"); got != want {
+				t.Errorf("sent the key %q", got)
+			}
+		})
+	}
+}
+
+func TestNoCredentialIsRefused(t *testing.T) {
+	tr := newTrial(t, agenttest.InOrder(finish))
+	tr.Env = tr.Env.Without("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL")
+	_, err := tr.agent().Run(t.Context(), tr.Request)
+	_ = agenttest.WantFault(t, err, agent.Refused)
+}
+
+func TestLimitsSayHowLongToWait(t *testing.T) {
+	for wait, kind := range map[time.Duration]agent.FaultKind{time.Minute: agent.Unavailable, time.Hour: agent.Limited} {
+		t.Run(wait.String(), func(t *testing.T) {
+			tr := newTrial(t, agenttest.InOrder(scripted.Reply{Status: http.StatusTooManyRequests, RetryAfter: wait}))
+			_, err := tr.agent().Run(t.Context(), tr.Request)
+			if fault := agenttest.WantFault(t, err, kind); fault.RetryAfter != wait || len(tr.model.Calls()) != 1 {
+				t.Errorf("got %+v after %d calls", fault, len(tr.model.Calls()))
+			}
+		})
+	}
+}
+
+func TestAKilledCommandIsChargedAndReportedAsUnknown(t *testing.T) {
+	const command = "kill -KILL $PPID"
+	tr := newTrial(t, agenttest.InOrder(tools.Exec(command), finish))
+	_, err := tr.agent().Run(t.Context(), tr.Request)
+	_ = agenttest.WantFault(t, err, agent.Crashed)
+	if spent := tr.Seen.Spent(); spent.USD <= 0 || spent.Unpriced {
+		t.Errorf("spent %+v", spent)
+	}
+	if last := tr.finish().Last; !strings.Contains(last, "outcome is unknown") || !strings.Contains(last, command) {
+		t.Errorf("the model was told:\n%s", last)
+	}
+}

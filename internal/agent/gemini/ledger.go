@@ -1,0 +1,156 @@
+package gemini
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/agent/price"
+	"github.com/belay/belay/internal/task"
+)
+
+// tokens counts one call or several. Input includes Cached.
+type tokens struct {
+	Input    int64 `json:"input"`
+	Cached   int64 `json:"cached"`
+	Output   int64 `json:"output"`
+	Thoughts int64 `json:"thoughts"`
+}
+
+// rates turn tokens into spending, since the CLI names no cost.
+type rates struct {
+	price *agent.Price
+	// billed is false when a subscription pays.
+	billed bool
+}
+
+func (r rates) cost(model string, t tokens) task.Spend {
+	cached := max(min(t.Cached, t.Input), 0)
+	spend := price.Google(model).Tariff(model, r.price).Cost(price.Usage{
+		Input: max(t.Input-cached, 0), CacheRead: cached, Output: max(t.Output+t.Thoughts, 0),
+	})
+	if !r.billed && r.price == nil {
+		spend.USD, spend.Unpriced = 0, true
+	}
+	return spend
+}
+
+// ledger charges each model call of a start once. What it saves lets the next
+// start finish the job after a crash of Belay.
+type ledger struct {
+	Conversation string `json:"conversation"`
+	// Charged holds the ids of messages.
+	Charged []string `json:"charged"`
+	// Running holds the tool calls whose result is not on record.
+	Running []call `json:"running"`
+
+	home    home
+	monitor agent.Monitor
+	session *headless.Session
+	rates   rates
+	// sum and model are of this start's calls.
+	sum   tokens
+	model string
+}
+
+func openLedger(h home, m agent.Monitor, s *headless.Session, r rates) *ledger {
+	l := &ledger{home: h, monitor: m, session: s, rates: r}
+	data, _ := os.ReadFile(l.path())
+	_ = json.Unmarshal(data, l) // without a ledger there is nothing to catch up on
+	return l
+}
+
+func (l *ledger) path() string { return l.home.path("ledger.json") }
+
+func (l *ledger) save() error {
+	err := os.WriteFile(l.path()+".new", encode(l), 0o600)
+	if err == nil {
+		err = os.Rename(l.path()+".new", l.path())
+	}
+	if err != nil {
+		return agent.Faultf(agent.Crashed, "cannot save what Gemini CLI was charged: %v", err)
+	}
+	return nil
+}
+
+// catchUp charges the calls that the last start made while nobody was watching.
+func (l *ledger) catchUp(req agent.Request) error {
+	j, ok := l.home.journal(l.Conversation)
+	if !ok {
+		return nil
+	}
+	news, _ := j.read() // what cannot be read cannot be charged
+	for _, m := range news {
+		if !l.owes(m) {
+			continue
+		}
+		l.session.Calls++
+		if err := l.charge(m, j); err != nil {
+			return err
+		}
+	}
+	switch {
+	case l.monitor.Left().Empty():
+		return agent.ErrBudget
+	case l.session.CallsLeft(req) <= 0:
+		return agent.ErrStepLimit
+	default:
+		return nil
+	}
+}
+
+// begin opens the books of a new start.
+func (l *ledger) begin(conversation string) error {
+	l.Conversation, l.Charged, l.sum = conversation, nil, tokens{}
+	return l.save()
+}
+
+func (l *ledger) owes(m message) bool {
+	return m.Type == fromModel && (m.Model != "" || m.Tokens != nil) && !slices.Contains(l.Charged, m.ID)
+}
+
+func (l *ledger) charge(m message, j *journal) error {
+	if m.Model != "" {
+		l.model = m.Model
+	}
+	// A server that reports no usage must not escape the token budget.
+	const bytesPerToken = 4
+	spend := task.Spend{Tokens: j.offset / bytesPerToken, Unpriced: true}
+	if t := m.Tokens; t != nil {
+		spend = l.rates.cost(l.model, *t)
+		l.sum = tokens{Input: l.sum.Input + t.Input, Cached: l.sum.Cached + t.Cached, Output: l.sum.Output + t.Output + t.Thoughts}
+	}
+	l.Charged = append(l.Charged, m.ID)
+	if err := l.session.Charge(l.monitor, spend); err != nil {
+		return err
+	}
+	return l.save()
+}
+
+// settle charges what the CLI's totals have beyond its journal: compression, the
+// choice of a model, and replies that it threw away.
+func (l *ledger) settle(total totals) error {
+	if l.model == "" {
+		for model := range total.Models {
+			l.model = max(l.model, model)
+		}
+	}
+	return l.session.Charge(l.monitor, l.rates.cost(l.model, tokens{
+		Input: total.Input - l.sum.Input, Cached: total.Cached - l.sum.Cached, Output: total.All - total.Input - l.sum.Output,
+	}))
+}
+
+// unfinished tells of the calls that were cut off, of which the CLI keeps no record.
+func (l *ledger) unfinished() string {
+	if len(l.Running) == 0 {
+		return ""
+	}
+	lines := []string{"These tool calls were interrupted, and their outcome is unknown. Check what they did before you repeat them.\n"}
+	for _, c := range l.Running {
+		lines = append(lines, "- "+c.Name+": "+c.step().Input)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,113 @@
+package gemini
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/task"
+)
+
+// The CLI's own exit codes. Any other may be an HTTP status modulo 256.
+const (
+	exitNoLogin   = 41
+	exitBadConfig = 52
+	exitTurnLimit = 53
+)
+
+const (
+	refusedFormat = "Gemini CLI was refused: %s; check the agent's key, model and base_url, or run `gemini` and log in"
+	// longWait is where the CLI too takes a rate limit for a spent quota.
+	longWait = 5 * time.Minute
+)
+
+// failure is why the CLI gave up.
+type failure struct {
+	Message string `json:"message"`
+}
+
+// outcome says what came of one start of the CLI.
+func (s *stream) outcome(ending headless.Ending, stopped error) (json.RawMessage, error) {
+	if result, err := headless.Answer(s.text.String()); err == nil && s.replied && errors.Is(stopped, agent.ErrBudget) {
+		return result, nil // the call was on its way, and is paid for
+	}
+	switch {
+	case stopped != nil:
+		return nil, stopped
+	case ending.Code == exitTurnLimit:
+		return nil, agent.ErrStepLimit
+	case s.result == nil && (ending.Code == exitNoLogin || ending.Code == exitBadConfig):
+		return nil, agent.Faultf(agent.Refused, refusedFormat, ending.Output)
+	case s.result == nil:
+		return nil, ending.Crash()
+	case s.result.Error.Message != "":
+		return nil, s.result.Error.fault(ending.Code)
+	case s.result.Status != "success":
+		return nil, agent.Faultf(agent.Unavailable, "Gemini CLI got no usable answer: %s", s.complaint)
+	case !s.replied && s.text.Len() == 0:
+		// It ends as if all were well when the next request would not fit.
+		return nil, agent.Faultf(agent.Overflow, "Gemini CLI ran out of context: it did not send its next request")
+	default:
+		return headless.Answer(s.text.String())
+	}
+}
+
+var (
+	statusField = regexp.MustCompile(`"code\\*":\s*([45]\d\d)\b`)
+	retryHint   = regexp.MustCompile(`(?i)(?:retry|reset) (?:in|after) ((?:[\d.]+(?:h|ms|m|s))+)`)
+	tooLong     = regexp.MustCompile(`(?i)token count.* exceeds|exceeds the maximum number of tokens|payload size exceeds`)
+	spentQuota  = regexp.MustCompile(`(?i)daily quota|per ?day|exhausted your capacity|quota will reset|credits|spending cap`)
+	noQuota     = regexp.MustCompile(`limit: 0(?:[^\d.]|\.\D|$)`)
+)
+
+// fault sorts a failure by its text, which is all that the CLI passes on.
+func (f failure) fault(exit int) *agent.Fault {
+	status, detail := f.status(exit), task.ClipMiddle(f.Message, task.MaxEvidence)
+	var wait time.Duration
+	if hint := retryHint.FindStringSubmatch(f.Message); hint != nil {
+		wait, _ = time.ParseDuration(hint[1]) // unreadable is unknown
+	}
+	limited := status == http.StatusTooManyRequests
+	switch {
+	case status == http.StatusRequestEntityTooLarge, status == http.StatusBadRequest && tooLong.MatchString(f.Message):
+		return agent.Faultf(agent.Overflow, "Gemini CLI ran out of context: %s", detail)
+	case limited && noQuota.MatchString(f.Message), permanent(status), exit == exitNoLogin:
+		return agent.Faultf(agent.Refused, refusedFormat, detail)
+	case limited && (wait > longWait || spentQuota.MatchString(f.Message)):
+		return &agent.Fault{Kind: agent.Limited, Detail: "Gemini CLI reached a usage limit: " + detail, RetryAfter: wait}
+	case status != 0, strings.HasPrefix(f.Message, "[API Error"):
+		return &agent.Fault{Kind: agent.Unavailable, Detail: "Gemini CLI got no answer: " + detail, RetryAfter: wait}
+	default:
+		return agent.Faultf(agent.Crashed, "Gemini CLI failed: %s", detail)
+	}
+}
+
+// status is the HTTP status of the failure, or 0.
+func (f failure) status(exit int) int {
+	const wrap = 256
+	var fromText, fromExit int
+	if field := statusField.FindStringSubmatch(f.Message); field != nil {
+		fromText, _ = strconv.Atoi(field[1]) // three digits
+	}
+	if exit+wrap >= http.StatusBadRequest {
+		fromExit = exit + wrap
+	}
+	return cmp.Or(fromText, fromExit)
+}
+
+func permanent(status int) bool {
+	const cancelled = 499 // Google's status for a request that it dropped
+	switch status {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests, cancelled:
+		return false
+	default:
+		return status >= http.StatusBadRequest && status < http.StatusInternalServerError
+	}
+}

@@ -1,0 +1,80 @@
+package gemini
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/task"
+)
+
+// maxStep is how much of a tool's input or output, in bytes, a step keeps.
+const maxStep = 16 << 10
+
+// The CLI's tools.
+const (
+	shellTool = "run_shell_command"
+	readTool  = "read_file"
+	grepTool  = "grep_search"
+	globTool  = "glob"
+	editTool  = "replace"
+	writeTool = "write_file"
+)
+
+var (
+	commonNames = map[string]string{
+		shellTool: "bash", readTool: "read", grepTool: "search", globTool: "search", editTool: "edit", writeTool: "write",
+	}
+	// processIDs would make the results of a repeated command differ.
+	processIDs = regexp.MustCompile(`(\nBackground PIDs: [\d, ]+)?(\nProcess Group PGID: \d+)?$`)
+	badEnding  = regexp.MustCompile(`\n(Exit Code: -?\d+|Signal: \w+)$`)
+)
+
+// step puts a call in the terms that all kinds share.
+func (c call) step() agent.Step {
+	var args struct {
+		Command string `json:"command"`
+		Pattern string `json:"pattern"`
+		Path    string `json:"file_path"`
+		Old     string `json:"old_string"`
+		New     string `json:"new_string"`
+		Content string `json:"content"`
+	}
+	_ = json.Unmarshal(c.Args, &args) // malformed arguments are shown whole
+	step := agent.Step{
+		Kind:  agent.StepTool,
+		Tool:  cmp.Or(commonNames[c.Name], strings.ToLower(c.Name)),
+		Input: task.ClipMiddle(cmp.Or(args.Command, args.Pattern, args.Path, string(c.Args)), maxStep),
+	}
+	if c.Name == editTool || c.Name == writeTool {
+		// An edit also has an instruction in prose, which varies when the edit does not.
+		step.Args = task.Digest(args.Path, args.Old, args.New, args.Content)
+	}
+	return step
+}
+
+// finished adds what the tool told the model.
+func (r toolRecord) finished() agent.Step {
+	var told struct {
+		Output string `json:"output"`
+		Error  string `json:"error"`
+	}
+	if result := r.Result.resultOf(r.ID); result != nil {
+		_ = json.Unmarshal(result.Response, &told) // another shape has no text to show
+	}
+	step, output := r.step(), cmp.Or(told.Error, told.Output)
+	step.Failed = r.Status != "success"
+	if r.Name == shellTool {
+		output = strings.TrimSuffix(strings.TrimPrefix(output, "<untrusted_context>\n"), "\n</untrusted_context>")
+		output = processIDs.ReplaceAllString(output, "")
+		// The CLI calls it a success when a command fails, times out or is refused.
+		var ran bool
+		output, ran = strings.CutPrefix(output, "Output: ")
+		cutOff := !ran && strings.HasPrefix(output, "Command ") && !strings.Contains(output, "background")
+		step.Failed = step.Failed || cutOff || badEnding.MatchString(output)
+	}
+	step.Output = task.ClipMiddle(output, maxStep)
+	return step
+}

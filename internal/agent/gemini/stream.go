@@ -1,0 +1,185 @@
+package gemini
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/task"
+)
+
+// The CLI announces tool results just before it records them.
+const (
+	recordPolls = 2000
+	recordPause = 5 * time.Millisecond
+)
+
+// event is a line of the CLI's stream-json output, of any type.
+type event struct {
+	Type      string `json:"type"`
+	SessionID string `json:"session_id"`
+	Role      string `json:"role"`
+	Content   string `json:"content"`
+	// Message is that of an error event.
+	Message string `json:"message"`
+
+	CallID string          `json:"tool_id"`
+	Tool   string          `json:"tool_name"`
+	Args   json.RawMessage `json:"parameters"`
+
+	Status string  `json:"status"`
+	Error  failure `json:"error"`
+	Stats  totals  `json:"stats"`
+}
+
+// totals are the tokens of one start. Only All includes thinking.
+type totals struct {
+	All    int64               `json:"total_tokens"`
+	Input  int64               `json:"input_tokens"`
+	Cached int64               `json:"cached"`
+	Models map[string]struct{} `json:"models"`
+}
+
+// stream follows one start of the CLI.
+type stream struct {
+	monitor agent.Monitor
+	session *headless.Session
+	books   *ledger
+	journal *journal
+	// records holds the results that are not reported yet, by call.
+	records map[string]toolRecord
+
+	// text is what the model has said since its last tool call.
+	text strings.Builder
+	// unanswered counts the announced tool calls without an announced result.
+	unanswered int
+	// heard marks that the model has replied, and replied that it has done so
+	// since the last tool results.
+	heard, replied bool
+	complaint      string
+	result         *event
+}
+
+// line takes one line of output. An error stops the CLI.
+func (s *stream) line(line []byte) error {
+	var e event
+	// A field of an unexpected type leaves the others usable, and a line that
+	// is no event matches no case.
+	_ = json.Unmarshal(line, &e)
+	switch {
+	case e.Type == "init":
+		return s.begin(e.SessionID)
+	case e.Type == "message" && e.Role == "assistant":
+		s.text.WriteString(e.Content)
+	case e.Type == "tool_use":
+		return s.toolUse(call{ID: e.CallID, Name: e.Tool, Args: e.Args})
+	case e.Type == "tool_result":
+		if s.unanswered--; s.unanswered == 0 {
+			return s.betweenCalls()
+		}
+	case e.Type == "error":
+		s.complaint = e.Message
+	case e.Type == "result":
+		s.result = &e
+	}
+	return nil
+}
+
+func (s *stream) begin(conversation string) error {
+	var ok bool
+	if s.journal, ok = s.books.home.journal(conversation); !ok {
+		return agent.Faultf(agent.Refused, "Gemini CLI keeps no record of its conversation where Belay looks, "+
+			"so its cost cannot be counted; install version 0.61")
+	}
+	return s.books.begin(conversation)
+}
+
+func (s *stream) toolUse(c call) error {
+	s.report()
+	s.text.Reset()
+	s.hear()
+	s.unanswered++
+	s.books.Running = append(s.books.Running, c)
+	return s.books.save()
+}
+
+// hear notes that the model has been told of the calls that an earlier start left running.
+func (s *stream) hear() {
+	if !s.heard {
+		s.heard, s.books.Running = true, nil
+	}
+}
+
+func (s *stream) report() {
+	if text := strings.TrimSpace(s.text.String()); text != "" {
+		s.monitor.Step(agent.Step{Kind: agent.StepMessage, Output: task.ClipMiddle(text, maxStep)})
+	}
+}
+
+// betweenCalls is where stopping the CLI loses no work.
+func (s *stream) betweenCalls() error {
+	for range recordPolls {
+		if err := s.follow(); err != nil {
+			return err
+		}
+		if len(s.books.Running) == 0 {
+			break
+		}
+		time.Sleep(recordPause)
+	}
+	if s.monitor.Left().Empty() {
+		return agent.ErrBudget
+	}
+	heard, err := s.session.Listen(s.monitor)
+	if err == nil && heard {
+		return headless.ErrGuidance
+	}
+	return err
+}
+
+// follow charges the calls and reports the results that are new in the journal.
+func (s *stream) follow() error {
+	if s.journal == nil {
+		return nil
+	}
+	news, err := s.journal.read()
+	if err != nil {
+		return agent.Faultf(agent.Crashed, "cannot read Gemini CLI's record of the conversation: %v", err)
+	}
+	for _, m := range news {
+		if s.books.owes(m) {
+			s.hear()
+			s.replied = true
+			if err := errors.Join(s.session.Called(s.books.Conversation), s.books.charge(m, s.journal)); err != nil {
+				return err
+			}
+		}
+		for _, record := range m.ToolCalls {
+			s.replied, s.records[record.ID] = false, record
+		}
+	}
+	// The journal may be ahead of the events, and steps keep the events' order.
+	s.books.Running = slices.DeleteFunc(s.books.Running, func(c call) bool {
+		record, done := s.records[c.ID]
+		if done {
+			delete(s.records, c.ID)
+			s.monitor.Step(record.finished())
+		}
+		return done
+	})
+	return s.books.save()
+}
+
+// finish accounts for all that the CLI did before it ended.
+func (s *stream) finish() error {
+	err := s.follow()
+	s.report()
+	if err != nil || s.result == nil {
+		return err
+	}
+	return s.books.settle(s.result.Stats)
+}
