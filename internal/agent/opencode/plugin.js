@@ -1,0 +1,30 @@
+// Belay's plugin for OpenCode. It does what the CLI has no setting for, and
+// talks to Belay in lines among the CLI's own events.
+const say = (event) => process.stdout.write(JSON.stringify(event) + "\n")
+
+export const Belay = async (_, { headers, calls, npmOffline }) => {
+  // The CLI's own install is over, and the model's commands may need npm.
+  if (npmOffline) process.env.npm_config_offline = npmOffline
+  else delete process.env.npm_config_offline
+
+  say({ type: "belay_ready" })
+  return {
+    config: async (config) => {
+      config.mcp = {}
+    },
+    event: async ({ event: { type, properties } }) => {
+      const retry = type === "session.status" && properties.status.type === "retry"
+      if (retry || type === "session.error") calls = 0
+      if (retry) {
+        const { message, next } = properties.status
+        say({ type: "belay_retry", message, wait_ms: Math.round(next - Date.now()) })
+      }
+    },
+    // This runs before each model call. One that must not be made waits here
+    // until Belay, which has seen the reason, ends the process.
+    "chat.headers": async (_, request) => {
+      if (calls-- <= 0) await new Promise(() => {})
+      Object.assign(request.headers, headers)
+    },
+  }
+}

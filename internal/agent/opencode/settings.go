@@ -1,0 +1,135 @@
+package opencode
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	// ownName is that of the agent and of the provider which Belay defines.
+	ownName         = "belay"
+	keyVariable     = "BELAY_OPENCODE_KEY"
+	offlineVariable = "npm_config_offline"
+	// maxOutput is the CLI's own bound on one reply, in tokens.
+	maxOutput = 32_000
+)
+
+// settings is the configuration that the CLI lays over the user's own.
+type settings struct {
+	Share string `json:"share"`
+	// These three are always sent, to turn them off.
+	Snapshot  bool `json:"snapshot"`
+	Formatter bool `json:"formatter"`
+	LSP       bool `json:"lsp"`
+
+	// Plugins holds pairs of an address and its options.
+	Plugins   [][2]any            `json:"plugin"`
+	Agents    map[string]profile  `json:"agent"`
+	Providers map[string]provider `json:"provider,omitempty"`
+	Enabled   []string            `json:"enabled_providers,omitempty"`
+}
+
+// pluginOptions is what plugin.js is started with.
+type pluginOptions struct {
+	Headers    map[string]string `json:"headers"`
+	Calls      int               `json:"calls"`
+	NPMOffline string            `json:"npmOffline"`
+}
+
+type profile struct {
+	Mode       string            `json:"mode"`
+	Permission map[string]string `json:"permission"`
+}
+
+type provider struct {
+	Package string `json:"npm,omitempty"`
+	Options struct {
+		BaseURL string `json:"baseURL,omitempty"`
+		Key     string `json:"apiKey,omitempty"`
+	} `json:"options"`
+	Models map[string]model `json:"models,omitempty"`
+}
+
+type model struct {
+	Limit struct {
+		// Context is zero when unknown, and the CLI then never compacts.
+		Context int `json:"context"`
+		Output  int `json:"output"`
+	} `json:"limit"`
+}
+
+// environment is what the CLI runs with, to make at most so many model calls.
+func environment(def agent.Definition, req agent.Request, calls int) (proc.Env, error) {
+	address := url.URL{Scheme: "file", Path: pluginPath(req)}
+	s := settings{
+		Share:  "disabled",
+		Agents: map[string]profile{ownName: {Mode: "primary", Permission: permissions(req.Role)}},
+		Plugins: [][2]any{{address.String(), pluginOptions{
+			Headers:    map[string]string{"X-Belay-Role": string(req.Role), "X-Belay-Task": string(req.Task)},
+			Calls:      calls,
+			NPMOffline: req.Env.Get(offlineVariable),
+		}}},
+	}
+	env := req.Env.Without("OPENCODE_PURE", "OPENCODE_AUTO_SHARE")
+	if def.BaseURL != "" || def.APIKeyEnv != "" {
+		name, p := connection(def)
+		s.Providers, s.Enabled = map[string]provider{name: p}, []string{name}
+		// A stored login would take the place of the key.
+		env = env.With("OPENCODE_AUTH_CONTENT={}", keyVariable+"="+strings.TrimSpace(req.Env.Get(def.APIKeyEnv)))
+	}
+	content, err := json.Marshal(s)
+	if err != nil {
+		return nil, agent.Faultf(agent.Crashed, "cannot write OpenCode's settings: %v", err)
+	}
+	return env.With(
+		"OPENCODE_CONFIG_CONTENT="+string(content),
+		// The CLI trusts this over its real directory.
+		"PWD="+req.Dir,
+		"OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_CLAUDE_CODE=1", "OPENCODE_DISABLE_EXTERNAL_SKILLS=1",
+		"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+		"OPENCODE_DISABLE_SHARE=1", "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER=1",
+		// The CLI installs a package as it starts. The plugin puts this variable back.
+		offlineVariable+"=true",
+	), nil
+}
+
+// connection gives a base_url a provider of its own, for which the user can
+// have stored no key.
+func connection(def agent.Definition) (name string, p provider) {
+	if def.APIKeyEnv != "" {
+		p.Options.Key = "{env:" + keyVariable + "}"
+	}
+	if def.BaseURL == "" {
+		name, _, _ = strings.Cut(def.Model, "/")
+		return name, p
+	}
+	var m model
+	m.Limit.Context, m.Limit.Output = def.ContextWindow, min(def.ContextWindow/4, maxOutput)
+	p.Package, p.Options.BaseURL, p.Models = "@ai-sdk/openai-compatible", def.BaseURL, map[string]model{def.Model: m}
+	return ownName, p
+}
+
+// permissions gives a shell to every stage of the pipeline, and edits to the
+// worker. The last rule that matches wins, and "*" is encoded first.
+func permissions(role task.Role) map[string]string {
+	const allow = "allow"
+	rules := map[string]string{
+		"*": "deny", "read": allow, "grep": allow, "glob": allow,
+		// Prompts name logs outside the worktree.
+		"external_directory": allow,
+		// Loops are for Belay to notice, and so is a call of a tool that is not there.
+		"doom_loop": allow, "invalid": allow,
+	}
+	if role.Writes() || role.Produces() || role.Judges() {
+		rules["bash"] = allow
+	}
+	if role.Writes() {
+		rules["edit"] = allow
+	}
+	return rules
+}

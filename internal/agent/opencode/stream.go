@@ -1,0 +1,138 @@
+package opencode
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+)
+
+// stream follows one start of the CLI.
+type stream struct {
+	req     agent.Request
+	session *headless.Session
+	meter   meter
+
+	// ready marks that the plugin is loaded.
+	ready    bool
+	stopping bool
+	reply    reply
+	// noModel is the log's complaint about the model, if it had one.
+	noModel string
+}
+
+// reply is the model's latest.
+type reply struct {
+	text string
+	// open marks one that has begun and is not charged yet.
+	open      bool
+	usedTools bool
+	// final marks one with which the model ended its turn.
+	final bool
+}
+
+func follow(req agent.Request, s *headless.Session, m meter) *stream {
+	return &stream{req: req, session: s, meter: m}
+}
+
+// line takes one line of output. An error stops the CLI.
+func (s *stream) line(line []byte) error {
+	var e event
+	// A field of an unexpected type leaves the others usable, and a line that
+	// is no event matches no case.
+	_ = json.Unmarshal(line, &e)
+	err := s.event(e)
+	s.stopping = s.stopping || err != nil
+	return err
+}
+
+// log takes one line of the CLI's log.
+func (s *stream) log(line []byte) error {
+	if complaint := unknownModel.Find(line); complaint != nil {
+		s.noModel = string(complaint)
+	}
+	return nil
+}
+
+func (s *stream) event(e event) error {
+	switch e.Type {
+	case "belay_ready":
+		s.ready = true
+	case "belay_retry":
+		return retried(e.Message, time.Duration(e.WaitMS)*time.Millisecond)
+	case "error":
+		return e.Error.fault()
+	case "step_start":
+		return s.begin(e.SessionID)
+	case "text":
+		if text := strings.TrimSpace(e.Part.Text); text != "" {
+			s.reply.text += e.Part.Text
+			s.req.Monitor.Step(agent.Step{Kind: agent.StepMessage, Output: text})
+		}
+	case "tool_use":
+		s.reply.usedTools = true
+		s.req.Monitor.Step(e.Part.step())
+	case "step_finish":
+		return s.finish(e.Part)
+	}
+	return nil
+}
+
+func (s *stream) begin(conversation string) error {
+	s.reply = reply{open: true}
+	if !s.ready {
+		return agent.Faultf(agent.Refused, "OpenCode did not load Belay's plugin, without which its retries and "+
+			"steps cannot be limited; take --pure out of command, or install OpenCode 1.18.33")
+	}
+	return s.session.Called(conversation)
+}
+
+// finish comes after a reply's tool calls, when stopping the CLI loses no work.
+func (s *stream) finish(p part) error {
+	s.reply.open = false
+	s.reply.final = !s.reply.usedTools && p.Reason != "tool-calls" && p.Reason != "unknown"
+	if err := s.session.Charge(s.req.Monitor, s.meter.read(p.Tokens, p.Cost)); err != nil {
+		return err
+	}
+	switch {
+	case s.req.Monitor.Left().Empty():
+		return agent.ErrBudget
+	case s.session.CallsLeft(s.req) <= 0:
+		return agent.ErrStepLimit
+	case s.reply.final, s.stopping:
+		return nil
+	}
+	heard, err := s.session.Listen(s.req.Monitor)
+	if err == nil && heard {
+		return headless.ErrGuidance
+	}
+	return err
+}
+
+// outcome says what came of the start.
+func (s *stream) outcome(ending headless.Ending, stopped error) (json.RawMessage, error) {
+	if s.reply.open {
+		if err := s.session.Charge(s.req.Monitor, s.meter.estimate()); err != nil {
+			return nil, err
+		}
+	}
+	result, missing := headless.Answer(s.reply.text)
+	atLimit := errors.Is(stopped, agent.ErrBudget) || errors.Is(stopped, agent.ErrStepLimit)
+	switch {
+	case atLimit && s.reply.final && missing == nil:
+		return result, nil // the call that reached the limit was paid for
+	case s.noModel != "" && s.reply == (reply{}) && errors.As(stopped, new(*agent.Fault)):
+		return nil, refused(s.noModel)
+	case stopped != nil:
+		return nil, stopped
+	case s.reply.final:
+		return result, missing
+	case s.session.ID != "" && s.reply == (reply{}) && strings.Contains(ending.Output, "Session not found"):
+		return nil, headless.ErrNoConversation
+	default:
+		return nil, ending.Crash()
+	}
+}
