@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/playbook/forecast"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -131,7 +132,23 @@ func (m merged) validateAgent(name task.AgentName, def agent.Definition) error {
 			return m.errorf(join(key, field), "has no effect on kind %s; remove it", def.Kind)
 		}
 	}
-	return cmp.Or(m.validateOther(key+".fallback", name, def.Fallback), m.validateOther(key+".stronger", name, def.Stronger))
+	return cmp.Or(m.validateShares(key+".context", def.Context), m.validateOther(key+".fallback", name, def.Fallback), m.validateOther(key+".stronger", name, def.Stronger))
+}
+
+func (m merged) validateShares(key string, shares *forecast.Shares) error {
+	if shares == nil {
+		return nil
+	}
+	written := map[string]float64{"explore": shares.Explore, "delegate": shares.Delegate, "handoff": shares.Handoff, "ceiling": shares.Ceiling}
+	for _, name := range sortedKeys(written) {
+		if m.has(join(key, name)) && written[name] == 0 {
+			return m.errorf(join(key, name), "must be more than zero; leave it out for the default")
+		}
+	}
+	if err := shares.Check(); err != nil {
+		return m.errorf(key, "%v", err)
+	}
+	return nil
 }
 
 // validateOther checks a key by which one agent may name another.
@@ -150,10 +167,10 @@ func (m merged) validateOther(key string, self, other task.AgentName) error {
 func unusedBy(kind agent.Kind) []string {
 	switch kind {
 	case agent.Command:
-		return []string{"model", "base_url", "api_key_env", "price"}
+		return []string{"model", "base_url", "api_key_env", "price", "context"}
 	case agent.Anthropic, agent.OpenAI:
 		return []string{"command"}
 	default:
-		return nil
+		return []string{"context"}
 	}
 }

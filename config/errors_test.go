@@ -55,6 +55,7 @@ func TestMistakesInTheUsersFile(t *testing.T) {
 		"agents:\n  a:\n    kind: command":             ":2: agents.a.command needs a program",
 		"agents: {a: {kind: command, command: a b}}":   "must be a list",
 		"agents: {a: {kind: openai, command: [a]}}":    "has no effect on kind openai",
+		"agents: {a: {kind: claude, context: {}}}":     "has no effect on kind claude",
 		"agents: {a: {kind: openai, base_url: h/v1}}":  "is not a URL",
 		"agents: {a: {kind: openai, api_key_env: $K}}": "the name of the variable",
 		"agents: {a: {kind: openai, price: {}}}":       "needs both input and output",

@@ -3,6 +3,7 @@ package agent
 import (
 	"strings"
 
+	"github.com/belay/belay/internal/playbook/forecast"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
@@ -37,6 +38,8 @@ type Definition struct {
 	APIKeyEnv string `json:"api_key_env,omitempty"`
 	// ContextWindow is the model's window in tokens.
 	ContextWindow int `json:"context_window,omitempty"`
+	// Context moves the shares of the window at which the built-in agent acts.
+	Context *forecast.Shares `json:"context,omitempty"`
 	// Price overrides the built-in price list. With neither, only the token
 	// budget caps the agent.
 	Price *Price `json:"price,omitempty"`

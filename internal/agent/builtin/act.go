@@ -41,10 +41,12 @@ func (r *run) resume(ctx context.Context) (json.RawMessage, error) {
 // act answers the open calls. It returns the arguments of a submit, and leaves
 // that call open for a correction.
 func (r *run) act(ctx context.Context) (json.RawMessage, error) {
-	for _, call := range r.history.open() {
+	open := r.history.open()
+	for i, call := range open {
 		if call.Name == submitTool && call.Flaw == "" {
 			return json.RawMessage(call.Input), nil
 		}
+		r.equip(r.allowance(len(open)-i, len(open)))
 		result, err := r.perform(ctx, call)
 		if err != nil {
 			return nil, err
@@ -66,6 +68,9 @@ func (r *run) perform(ctx context.Context, call *Call) (Result, error) {
 		return refusal(call, "Error: "+err.Error()), nil
 	}
 	output, err := action.Run(ctx)
+	if err == nil && call.Name == searchTool && r.tooBroad(output) {
+		output, err = r.condense(ctx, call, output)
+	}
 	var fault *agent.Fault
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -77,7 +82,7 @@ func (r *run) perform(ctx context.Context, call *Call) (Result, error) {
 	case strings.TrimSpace(output) == "":
 		output = "(no output)"
 	}
-	r.Monitor.Step(agent.Step{Kind: agent.StepTool, Tool: call.Name, Input: action.Subject, Output: output, Failed: err != nil})
+	r.Monitor.Step(agent.Step{Kind: agent.StepTool, Tool: call.Name, Input: action.Subject, Args: action.Args, Output: output, Failed: err != nil})
 	return Result{CallID: call.ID, Text: output, Failed: err != nil}, nil
 }
 

@@ -2,7 +2,11 @@ package builtin
 
 import "github.com/belay/belay/internal/agent/price"
 
-const bytesPerToken = 4
+const (
+	bytesPerToken = 4
+	// framing stands for the id and the markup around a block or a tool, in bytes.
+	framing = 32
+)
 
 // Usage counts a call's tokens.
 type Usage = price.Usage
@@ -12,39 +16,41 @@ type Usage = price.Usage
 func (r Reply) billed(prompt Prompt, broken bool) Usage {
 	u := r.Usage
 	if u.Prompt() == 0 {
-		u.Input = prompt.estimate()
+		u.Input = estimate(prompt.bytes())
 	}
 	if u.Output == 0 || broken {
-		u.Output = max(u.Output, estimate(r.Blocks))
+		u.Output = max(u.Output, estimate(size(r.Blocks...)))
 	}
 	return u
 }
 
-func (p Prompt) estimate() int64 {
-	size := len(p.System)
+func estimate(bytes int) int64 { return int64(bytes/bytesPerToken + 1) }
+
+func (p Prompt) bytes() int {
+	bytes := len(p.System)
 	for _, tool := range p.Tools {
-		size += len(tool.Name) + len(tool.Description) + len(tool.Schema)
+		bytes += framing + len(tool.Name) + len(tool.Description) + len(tool.Schema)
 	}
-	tokens := int64(size / bytesPerToken)
 	for _, m := range p.Messages {
-		tokens += estimate(m.Blocks)
+		bytes += size(m.Blocks...)
 	}
-	return tokens
+	return bytes
 }
 
-func estimate(blocks []Block) int64 {
-	size := 0
+// size is in bytes.
+func size(blocks ...Block) int {
+	bytes := framing * len(blocks)
 	for _, b := range blocks {
 		switch {
 		case b.Thought != nil:
-			size += len(b.Thought.Text)
+			bytes += len(b.Thought.Text)
 		case b.Call != nil:
-			size += len(b.Call.Name) + len(b.Call.Input)
+			bytes += len(b.Call.Name) + len(b.Call.Input)
 		case b.Result != nil:
-			size += len(b.Result.Text)
+			bytes += len(b.Result.Text)
 		default:
-			size += len(b.Text)
+			bytes += len(b.Text)
 		}
 	}
-	return int64(size/bytesPerToken + 1)
+	return bytes
 }

@@ -10,10 +10,18 @@ import (
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin/tools"
+	"github.com/belay/belay/internal/playbook/forecast"
+	"github.com/belay/belay/internal/playbook/handoff"
 	"github.com/belay/belay/internal/task"
 )
 
 const (
+	exploreTool = "explore"
+	searchTool  = "search"
+
+	// A search with more than broadMatches matches is broad exploration.
+	broadMatches     = 20
+	maxCondenseSteps = 4
 	maxExplorerSteps = 30
 	maxSummary       = 8 << 10
 
@@ -32,21 +40,23 @@ type exploreArguments struct {
 func (a exploreArguments) Subject() string { return a.Question }
 
 func (r *run) exploreTool() tools.Tool {
-	return tools.Define("explore",
+	return tools.Define(exploreTool,
 		"Have an explorer search and read the worktree to answer a broad question. "+
 			"You get a short summary, and what it read stays out of your context.",
-		r.explore)
+		func(ctx context.Context, args exploreArguments) (string, error) {
+			return r.explore(ctx, args.Question, maxExplorerSteps)
+		})
 }
 
 // explore answers a question in a run of its own, whose steps and spending
 // count as this run's.
-func (r *run) explore(ctx context.Context, args exploreArguments) (string, error) {
+func (r *run) explore(ctx context.Context, question string, steps int) (string, error) {
 	req := r.Request
-	req.Role, req.Prompt, req.Schema, req.Correction = task.Explorer, explorerPrompt+args.Question, json.RawMessage(explorerSchema), ""
-	req.Monitor = unguided{r.Monitor}
+	req.Role, req.Prompt, req.Schema, req.Correction = task.Explorer, explorerPrompt+question, json.RawMessage(explorerSchema), ""
+	req.Monitor, req.Keeper, req.Goal = unguided{r.Monitor}, nil, question
 	// Named after the call, so that an interrupted explorer is resumed too.
 	req.Files = filepath.Join(r.Files, "explore-"+r.history.open()[0].ID)
-	req.MaxSteps = min(maxExplorerSteps, r.stepsLeft()-1)
+	req.MaxSteps = min(steps, r.stepsLeft()-1)
 	if req.MaxSteps < 1 {
 		return "", errors.New("too few steps are left to explore")
 	}
@@ -55,6 +65,7 @@ func (r *run) explore(ctx context.Context, args exploreArguments) (string, error
 		return "", err
 	}
 	defer explorer.close()
+	explorer.assume(r.policy.Window)
 
 	result, err := explorer.work(ctx)
 	if err != nil && !explorerFailed(err) {
@@ -68,7 +79,34 @@ func (r *run) explore(ctx context.Context, args exploreArguments) (string, error
 		return "", fmt.Errorf("the explorer gave no summary in %s; ask a narrower question or look yourself",
 			task.Count(explorer.history.steps, "step"))
 	}
-	return task.Clip(answer.Summary, maxSummary), nil
+	return r.box.Fit(task.Clip(answer.Summary, maxSummary)), nil
+}
+
+// tooBroad reports whether a search's matches should go to the explorer. Those
+// that are no longer than its summary would be never do.
+func (r *run) tooBroad(found string) bool {
+	h := r.history
+	if r.Role == task.Explorer || h.gauge.Tokens(len(found)) <= h.averages.Expect(forecast.Summary) {
+		return false
+	}
+	return h.level == forecast.Delegate || (h.level == forecast.Explore && matches(found) > broadMatches)
+}
+
+// condense has the explorer sum up a search. If it cannot, the matches stand.
+func (r *run) condense(ctx context.Context, call *Call, found string) (string, error) {
+	question := fmt.Sprintf("Which matches of this search matter to the task, and what do they show?\n\n%s\n\n%s\n\n%s",
+		handoff.Quote("The task", task.Clip(r.Goal, task.MaxSummary)),
+		handoff.Quote("The search", task.Clip(call.Input, task.MaxLine)), handoff.Quote("Its matches", found))
+	summary, err := r.explore(ctx, question, maxCondenseSteps)
+	var fault *agent.Fault
+	switch {
+	case err == nil:
+		return "The explorer's summary of the matches:\n" + summary, nil
+	case ctx.Err() != nil, errors.Is(err, agent.ErrBudget), errors.As(err, &fault):
+		return "", err
+	default:
+		return found, nil
+	}
 }
 
 // explorerFailed tells the explorer's own failures from those that stop its

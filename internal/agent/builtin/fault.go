@@ -47,9 +47,13 @@ func retryAfter(header http.Header) time.Duration {
 	return 0
 }
 
+// longWait is the Retry-After beyond which a rate limit is a usage limit.
+const longWait = 2 * time.Minute
+
 var (
 	overflowed  = regexp.MustCompile(`(?i)prompt is too long|context[ _](length|window|size|limit)|maximum model length`)
 	outOfCredit = regexp.MustCompile(`insufficient_quota|credit balance is too low`)
+	usedUp      = regexp.MustCompile(`(?i)usage[ _]limit|quota`)
 	// maskedKey also matches the part of a key that OpenAI quotes back.
 	maskedKey = regexp.MustCompile(`\bsk-[\w*-]{6,}`)
 )
@@ -63,7 +67,7 @@ func (e Endpoint) fault(ctx context.Context, err error) error {
 	if errors.As(err, &status) {
 		err = status
 	}
-	kind, fix := e.diagnose(status.Status, err.Error())
+	kind, fix := e.diagnose(status.Status, status.RetryAfter, err.Error())
 	text := task.Clip(strings.Join(strings.Fields(e.redact(err.Error())), " "), task.MaxSummary)
 	detail := fmt.Sprintf("%s at %s: %s", e.Model, e.host, text)
 	if fix != "" {
@@ -73,15 +77,17 @@ func (e Endpoint) fault(ctx context.Context, err error) error {
 }
 
 // diagnose takes a status of zero for a failed connection or a broken stream.
-func (e Endpoint) diagnose(status int, text string) (kind agent.FaultKind, fix string) {
+func (e Endpoint) diagnose(status int, wait time.Duration, text string) (kind agent.FaultKind, fix string) {
 	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
 	switch {
 	case status == http.StatusPaymentRequired, outOfCredit.MatchString(text):
 		return agent.Refused, "add credit to the account"
+	case status == http.StatusTooManyRequests && (wait > longWait || usedUp.MatchString(text)):
+		return agent.Limited, ""
 	case status == http.StatusTooManyRequests:
 		return agent.Unavailable, ""
 	case status == http.StatusRequestEntityTooLarge, overflowed.MatchString(text):
-		return agent.Overflow, "use a model with a larger window, or split the task"
+		return agent.Overflow, ""
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
 		return agent.Unavailable, ""
 	case denied && e.Key == "":

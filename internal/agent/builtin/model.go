@@ -14,7 +14,7 @@ type Model interface {
 	Complete(ctx context.Context, prompt Prompt) (Reply, error)
 }
 
-// Prompt is the input of a model call. Each one of a run extends the last, so
+// Prompt is the input of a model call. Each one of a context extends the last, so
 // that providers can cache it.
 type Prompt struct {
 	System string

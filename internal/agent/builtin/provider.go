@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/price"
+	"github.com/belay/belay/internal/playbook/forecast"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -27,6 +28,8 @@ type Provider struct {
 	// Model is the default. It is empty where there can be none.
 	Model  string
 	Prices price.List
+	// Window is the context window of the models in Prices, in tokens.
+	Window int
 	// Connect makes no request.
 	Connect func(Endpoint) Model
 }
@@ -105,13 +108,16 @@ func (p Provider) maxOutput(def agent.Definition, model string) int64 {
 	const ample, modest = 32_000, 8192
 	switch {
 	case def.ContextWindow > 0:
-		return max(min(ample, int64(def.ContextWindow)/4), 1)
+		return min(ample, replyRoom(forecast.Policy{Shares: def.Context.OrDefaults(), Window: def.ContextWindow}))
 	case def.BaseURL != "" && !p.Prices.Tariff(model, nil).Known:
 		return modest
 	default:
 		return ample
 	}
 }
+
+// replyRoom is the longest reply that fits above a request at the ceiling.
+func replyRoom(p forecast.Policy) int64 { return int64(max(p.At(min(0.25, 1-p.Ceiling)), 1)) }
 
 // configured is the agent that a definition describes.
 type configured struct {

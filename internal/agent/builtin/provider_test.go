@@ -83,10 +83,13 @@ func TestProviderErrorsBecomeFaults(t *testing.T) {
 		{scripted.Reply{Status: 401, Text: "no such key: " + agenttest.Key}, agent.Refused},
 		{scripted.Reply{Status: 404}, agent.Refused},
 		{scripted.Reply{Status: 429, Text: "insufficient_quota"}, agent.Refused},
-		{scripted.Reply{Status: 429, RetryAfter: time.Hour}, agent.Unavailable},
+		{scripted.Reply{Status: 429, RetryAfter: time.Hour}, agent.Limited},
+		{scripted.Reply{Status: 429, Text: "You have reached your usage limit"}, agent.Limited},
+		{scripted.Reply{Status: 429, Text: "Daily quota exceeded"}, agent.Limited},
+		{scripted.Reply{Status: 429, RetryAfter: time.Minute}, agent.Unavailable},
 		{scripted.Reply{Status: 529}, agent.Unavailable},
-		{scripted.Reply{Status: 400, Text: "prompt is too long: 9 tokens > 8 maximum"}, agent.Overflow},
-		{scripted.Reply{Status: 400, Text: "This model's maximum context length is 8 tokens"}, agent.Overflow},
+		{scripted.Reply{Status: 400, Text: "prompt is too long: 9 tokens > 8 maximum"}, agent.Refused},
+		{scripted.Reply{Status: 400, Text: "This model's maximum context length is 8 tokens"}, agent.Refused},
 	} {
 		eachKind(t, func(s *stage) {
 			model := s.script(c.reply)

@@ -70,7 +70,7 @@ func (r *run) bareResult(m Message) (string, bool) {
 // identify replaces the ids that are missing, odd or already used.
 func (r *run) identify(calls []*Call) {
 	used := map[string]bool{}
-	for _, m := range r.history.messages {
+	for _, m := range r.history.whole() {
 		for _, call := range m.Calls() {
 			used[call.ID] = true
 		}

@@ -3,12 +3,14 @@ package builtin
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin/tools"
 	"github.com/belay/belay/internal/agent/price"
+	"github.com/belay/belay/internal/playbook/forecast"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -26,20 +28,27 @@ type run struct {
 	endpoint Endpoint
 	model    Model
 	tariff   price.Tariff
+	policy   forecast.Policy
+	box      tools.Box
 	tools    []tools.Tool
 	history  *transcript
 }
 
-// work is the agent's loop. The step limit bounds it.
+// work is the agent's loop. The limits on steps and handoffs bound it.
 func (r *run) work(ctx context.Context) (json.RawMessage, error) {
 	if result, err := r.resume(ctx); result != nil || err != nil {
 		return result, err
 	}
 	for malformed := 0; ; {
-		if err := r.prepare(); err != nil {
+		if err := r.prepare(ctx); err != nil {
 			return nil, err
 		}
 		flaw, err := r.ask(ctx)
+		if fault := (*agent.Fault)(nil); errors.As(err, &fault) && fault.Kind == agent.Overflow {
+			if err = r.overflowed(ctx, fault); err == nil {
+				continue
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -56,13 +65,21 @@ func (r *run) work(ctx context.Context) (json.RawMessage, error) {
 
 // prepare checks that another model call may start, and tells the model what
 // it must know first.
-func (r *run) prepare() error {
+func (r *run) prepare(ctx context.Context) error {
 	switch {
 	case r.stepsLeft() <= 0:
 		return agent.ErrStepLimit
 	case r.Monitor.Left().Empty():
 		return agent.ErrBudget
 	}
+	if err := r.brief(); err != nil {
+		return err
+	}
+	return r.makeRoom(ctx)
+}
+
+// brief adds what is new to the model.
+func (r *run) brief() error {
 	var notes []string
 	last := r.history.last()
 	switch last.From {
@@ -72,12 +89,23 @@ func (r *run) prepare() error {
 	default:
 		notes = append(notes, r.Prompt)
 	}
-	notes = append(notes, r.Monitor.Guidance()...)
-	warning := fmt.Sprintf("You are near the step limit, with %s left. Call submit by then, and say what is unfinished.", task.Count(r.stepsLeft(), "step"))
-	if r.stepsLeft() <= lastSteps && !strings.Contains(last.Text(), warning) {
+	guidance := r.Monitor.Guidance()
+	notes = append(notes, guidance...)
+	if warning := r.warning(); warning != "" && !strings.Contains(last.Text(), warning) {
 		notes = append(notes, warning)
 	}
-	return r.history.say(notes)
+	if len(notes) == 0 {
+		return nil
+	}
+	return r.history.add(entry{Message: saying(notes...), Guidance: guidance})
+}
+
+// warning is empty until the step limit is near.
+func (r *run) warning() string {
+	if r.stepsLeft() > lastSteps {
+		return ""
+	}
+	return fmt.Sprintf("You are near the step limit, with %s left. Call submit by then, and say what is unfinished.", task.Count(r.stepsLeft(), "step"))
 }
 
 // ask makes a model call, pays for it and records the reply. It returns the
@@ -92,7 +120,14 @@ func (r *run) ask(ctx context.Context) (flaw string, err error) {
 		return "", r.endpoint.fault(ctx, err)
 	}
 	message, flaw := r.repair(reply)
-	if err := r.history.add(entry{Message: message}); err != nil {
+	if len(message.Calls()) == 0 && r.invitedToTalk() {
+		flaw = ""
+	}
+	answer := entry{Message: message}
+	if count := (forecast.Count{Tokens: int(reply.Usage.Prompt()), Bytes: prompt.bytes()}); count.Credible(r.policy.Window) {
+		answer.Request = &count
+	}
+	if err := r.history.add(answer); err != nil {
 		return "", err
 	}
 	if text := message.Text(); text != "" {

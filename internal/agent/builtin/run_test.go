@@ -23,9 +23,9 @@ var (
 
 func TestToolsFollowTheRole(t *testing.T) {
 	for role, want := range map[task.Role]string{
-		task.Worker:   "bash read search edit write explore submit",
-		task.Reviewer: "bash read search explore submit",
-		task.Explorer: "read search submit",
+		task.Worker:   "bash read search edit write explore todo handoff submit",
+		task.Reviewer: "bash read search explore todo handoff submit",
+		task.Explorer: "read search handoff submit",
 	} {
 		eachKind(t, func(s *stage) {
 			s.Role = role

@@ -7,12 +7,12 @@ import (
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin/tools"
+	"github.com/belay/belay/internal/playbook/forecast"
 	"github.com/belay/belay/internal/task"
 )
 
 const (
-	submitTool      = "submit"
-	defaultMaxSteps = 100
+	submitTool = "submit"
 )
 
 // start prepares a run, or picks up the one that req.Files holds.
@@ -25,22 +25,34 @@ func (c configured) start(req agent.Request) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.MaxSteps = cmp.Or(req.MaxSteps, defaultMaxSteps)
+	req.MaxSteps = cmp.Or(req.MaxSteps, agent.DefaultMaxSteps)
 	endpoint.Client = newClient(req, maxSilence)
 	r := &run{
 		Request:  req,
 		agent:    c,
 		endpoint: endpoint,
-		model:    c.provider.Connect(endpoint),
 		tariff:   c.provider.Prices.Tariff(endpoint.Model, c.def.Price),
 		history:  history,
 	}
-	r.tools = append(r.toolsFor(c.box(req)), tools.Tool{
-		Name:        submitTool,
-		Description: "Hand in your result, which ends your work. Call it once, on its own.",
-		Schema:      req.Schema,
-	})
+	r.equip(maxAnswer)
+	r.assume(cmp.Or(c.def.ContextWindow, r.defaultWindow()))
 	return r, nil
+}
+
+func (r *run) defaultWindow() int {
+	if r.agent.provider.Prices.Tariff(r.endpoint.Model, nil).Known {
+		return r.agent.provider.Window
+	}
+	return forecast.Assumed(int(estimate(r.bytesOf(saying(r.Prompt)))))
+}
+
+// assume sets the window, unless an overflow has shown it to be smaller, and
+// keeps replies within it.
+func (r *run) assume(window int) {
+	window = min(window, cmp.Or(r.history.window, window))
+	r.policy = forecast.Policy{Shares: r.agent.def.Context.OrDefaults(), Window: window}
+	r.endpoint.MaxOutput = min(r.endpoint.MaxOutput, replyRoom(r.policy))
+	r.model = r.agent.provider.Connect(r.endpoint)
 }
 
 func (r *run) close() {
@@ -48,14 +60,16 @@ func (r *run) close() {
 	r.endpoint.Client.CloseIdleConnections()
 }
 
-func (c configured) box(req agent.Request) tools.Box {
-	limit := 24 << 10
-	if c.def.ContextWindow > 0 {
-		limit = min(limit, max(c.def.ContextWindow*bytesPerToken/10, 1<<10))
-	}
-	env := req.Env.Without(c.def.APIKeyEnv,
-		"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ADMIN_KEY")
-	return tools.Box{Dir: req.Dir, Files: req.Files, Env: env, Owner: req.Owner, Limit: limit}
+// equip binds the tools to a limit on their answers, in bytes. What the model is
+// told of them never changes, so that providers can cache it.
+func (r *run) equip(limit int) {
+	env := r.Env.Without(append(agent.ProviderKeys(), r.agent.def.APIKeyEnv)...)
+	r.box = tools.Box{Dir: r.Dir, Files: r.Files, Env: env, Owner: r.Owner, Limit: limit}
+	r.tools = append(r.toolsFor(r.box), r.handoffTool(), tools.Tool{
+		Name:        submitTool,
+		Description: "Hand in your result, which ends your work. Call it once, on its own.",
+		Schema:      r.Schema,
+	})
 }
 
 func (r *run) toolsFor(box tools.Box) []tools.Tool {
@@ -64,9 +78,9 @@ func (r *run) toolsFor(box tools.Box) []tools.Tool {
 		// No shell: it may share a worker's worktree, where changes are kept.
 		return []tools.Tool{box.Read(), box.Search()}
 	case r.Role.Writes():
-		return []tools.Tool{box.Bash(), box.Read(), box.Search(), box.Edit(), box.Write(), r.exploreTool()}
+		return []tools.Tool{box.Bash(), box.Read(), box.Search(), box.Edit(), box.Write(), r.exploreTool(), r.todoTool()}
 	default:
-		return []tools.Tool{box.Bash(), box.Read(), box.Search(), r.exploreTool()}
+		return []tools.Tool{box.Bash(), box.Read(), box.Search(), r.exploreTool(), r.todoTool()}
 	}
 }
 

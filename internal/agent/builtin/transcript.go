@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -9,15 +10,25 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/playbook/forecast"
 )
 
 // transcript is a conversation that only grows, and is on disk before anything
 // acts on it. Its errors are faults.
 type transcript struct {
-	file     *os.File
-	messages []Message
+	file *os.File
+	// messages are those of the current context, and earlier those before it.
+	messages, earlier []Message
 	// steps counts the model calls that were answered.
-	steps int
+	steps    int
+	handoffs int
+	// guidance is all that the run has been told.
+	guidance []string
+	// level is the highest that the model has been told of in this context.
+	level forecast.Level
+	// window is set once an overflow has shown the configured one to be wrong.
+	window int
+	meter
 }
 
 // entry is one line of the file.
@@ -25,6 +36,15 @@ type entry struct {
 	Message
 	// Delegated counts model calls made in another conversation for this one.
 	Delegated int `json:"delegated,omitempty"`
+	// Fresh starts a new context with this message. Since that is one line, a
+	// crash leaves either the old context or the new one.
+	Fresh bool `json:"fresh,omitempty"`
+	// Guidance is the part of the message that every later context repeats.
+	Guidance []string       `json:"guidance,omitempty"`
+	Level    forecast.Level `json:"level,omitempty"`
+	Window   int            `json:"window,omitempty"`
+	// Request is the size of the request that this message answers.
+	Request *forecast.Count `json:"request,omitempty"`
 }
 
 func openTranscript(path string) (*transcript, error) {
@@ -35,7 +55,7 @@ func openTranscript(path string) (*transcript, error) {
 	if err != nil {
 		return nil, diskFault(err)
 	}
-	t := &transcript{file: file}
+	t := &transcript{file: file, meter: newMeter()}
 	if err := t.load(); err != nil {
 		t.close()
 		return nil, diskFault(err)
@@ -75,6 +95,13 @@ func (t *transcript) add(e entry) error {
 }
 
 func (t *transcript) apply(e entry) {
+	if e.Fresh {
+		t.earlier, t.messages, t.level = t.whole(), nil, forecast.Roomy
+		t.handoffs++
+	}
+	t.level, t.window = max(t.level, e.Level), cmp.Or(e.Window, t.window)
+	t.guidance = append(t.guidance, e.Guidance...)
+	t.observe(e)
 	t.steps += e.Delegated
 	if e.From == Assistant {
 		t.steps++
@@ -89,12 +116,18 @@ func (t *transcript) apply(e entry) {
 	}
 }
 
-func (t *transcript) say(texts []string) error {
+// whole is the messages of every context.
+func (t *transcript) whole() []Message { return slices.Concat(t.earlier, t.messages) }
+
+// replies counts the model's turns in this context.
+func (t *transcript) replies() int { return len(t.messages) / 2 }
+
+func saying(texts ...string) Message {
 	var blocks []Block
 	for _, text := range texts {
 		blocks = append(blocks, Block{Text: text})
 	}
-	return t.tell(blocks)
+	return Message{From: User, Blocks: blocks}
 }
 
 func (t *transcript) answer(results ...Result) error {
@@ -102,10 +135,6 @@ func (t *transcript) answer(results ...Result) error {
 	for _, result := range results {
 		blocks = append(blocks, Block{Result: &result})
 	}
-	return t.tell(blocks)
-}
-
-func (t *transcript) tell(blocks []Block) error {
 	if len(blocks) == 0 {
 		return nil
 	}

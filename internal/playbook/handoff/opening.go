@@ -5,8 +5,11 @@ import (
 	"strings"
 )
 
-// MaxOpening bounds the text of an Opening, in bytes.
-const MaxOpening = 24 << 10
+// The bounds of the text of an Opening, in bytes.
+const (
+	MinOpening = 700
+	MaxOpening = 24 << 10
+)
 
 const (
 	preface = "You continue this task in a fresh context. The worktree is as you left it. " +
@@ -31,13 +34,13 @@ func (o Opening) Text(limit int) string {
 	notes := min(len(o.Overview)+len(o.Todo), room/3)
 	handoff := o.Handoff.Capped(room - notes - len(Document{}.Markdown())).Markdown()
 	share(room-len(handoff), &o.Overview, &o.Todo)
-	return join(preface, quote("LLM-OVERVIEW.md", o.Overview), quote(TodoFile, o.Todo), quote("The handoff", handoff), confirm)
+	return join(preface, Quote("LLM-OVERVIEW.md", o.Overview), Quote(TodoFile, o.Todo), Quote("The handoff", handoff), confirm)
 }
 
 var longRun = regexp.MustCompile("`{4,}")
 
-// quote puts text in a fence that it cannot close.
-func quote(title, text string) string {
+// Quote puts text in a fence that it cannot close.
+func Quote(title, text string) string {
 	if text = strings.TrimSpace(text); text == "" {
 		return ""
 	}

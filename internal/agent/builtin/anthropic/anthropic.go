@@ -23,6 +23,7 @@ var provider = builtin.Provider{
 	Model:      sdk.ModelClaudeSonnet5_5,
 	Connect:    connect,
 	Prices:     price.Anthropic,
+	Window:     200_000,
 }
 
 // New returns the agent, or says what def or env lacks. It uses no network.

@@ -29,6 +29,7 @@ func provider(def agent.Definition) builtin.Provider {
 		BaseURLEnv: "OPENAI_BASE_URL",
 		KeyEnv:     "OPENAI_API_KEY",
 		Prices:     price.OpenAI,
+		Window:     int(price.OpenAI.LongPrompt), // a longer prompt costs double
 		Connect:    connect,
 	}
 	if def.BaseURL == "" {

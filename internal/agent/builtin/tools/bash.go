@@ -56,5 +56,5 @@ func (b Box) run(ctx context.Context, argv []string, timeout time.Duration) (str
 	exit, err := proc.Run(ctx, proc.Cmd{
 		Argv: argv, Dir: b.Dir, Env: b.Env, Owner: b.Owner, Timeout: timeout, Stdout: output, Stderr: output,
 	})
-	return b.fit(output.String()), exit, err
+	return b.Fit(output.String()), exit, err
 }

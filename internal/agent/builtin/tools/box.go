@@ -57,9 +57,9 @@ func below(folder, path string) (string, bool) {
 	return "", false
 }
 
-// fit returns output whole if it is short, and otherwise its head, its tail
+// Fit returns output whole if it is short, and otherwise its head, its tail
 // and the path of a file that has the rest.
-func (b Box) fit(output string) string {
+func (b Box) Fit(output string) string {
 	output = strings.ToValidUTF8(output, "\uFFFD")
 	if len(output) <= b.Limit {
 		return output

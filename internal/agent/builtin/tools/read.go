@@ -40,7 +40,7 @@ func (b Box) read(_ context.Context, args readArguments) (string, error) {
 	defer at.Close()
 	if info, err := at.Stat(at.path); err == nil && info.IsDir() {
 		names, err := at.list()
-		return b.fit(names), err
+		return b.Fit(names), err
 	}
 	text, err := at.text()
 	if err != nil {
@@ -60,11 +60,12 @@ func (b Box) page(text string, first, count int) (string, error) {
 	}
 	var page strings.Builder
 	for i, line := range lines[first-1:] {
-		if page.Len() >= b.Limit || (count > 0 && i == count) {
+		line = task.Clip(line, maxLine)
+		if (i > 0 && page.Len()+len(line) >= b.Limit) || (count > 0 && i == count) {
 			fmt.Fprintf(&page, "[The file has %d lines. Read on with offset %d.]", len(lines), first+i)
 			break
 		}
-		fmt.Fprintf(&page, "%d\t%s\n", first+i, task.Clip(line, maxLine))
+		fmt.Fprintf(&page, "%d\t%s\n", first+i, line)
 	}
 	return page.String(), nil
 }

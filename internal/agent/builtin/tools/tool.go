@@ -26,6 +26,8 @@ type Tool struct {
 type Action struct {
 	// Subject is the main argument, such as a command or a path.
 	Subject string
+	// Args digests the arguments, where Subject alone does not tell two calls apart.
+	Args string
 	// Run returns the answer for the model. A failure is an error that the
 	// model can read.
 	Run func(ctx context.Context) (string, error)
@@ -50,7 +52,11 @@ func Define[A Arguments](name, description string, run func(context.Context, A) 
 		if err := decode(input, schema.Required, &args); err != nil {
 			return Action{}, err
 		}
-		return Action{args.Subject(), func(ctx context.Context) (string, error) { return run(ctx, args) }}, nil
+		action := Action{Subject: args.Subject(), Run: func(ctx context.Context) (string, error) { return run(ctx, args) }}
+		if whole, ok := any(args).(interface{ digest() string }); ok {
+			action.Args = whole.digest()
+		}
+		return action, nil
 	}
 	return Tool{Name: name, Description: description, Schema: encoded, Parse: parse}
 }
