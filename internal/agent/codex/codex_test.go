@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/agenttest"
@@ -292,5 +293,17 @@ func TestTheKeyStaysOutOfTheRecords(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestAUsageLimitSaysWhenItLifts(t *testing.T) {
+	for _, wait := range []time.Duration{time.Hour, 72 * time.Hour} {
+		t.Run(wait.String(), func(t *testing.T) {
+			tr := newTrial(t, scripted.Reply{Status: http.StatusTooManyRequests, Text: "usage limit", RetryAfter: wait})
+			tr.Env = tr.Env.With("TZ=Asia/Tokyo")
+			if fault := agenttest.WantFault(t, tr.run(), agent.Limited); (fault.RetryAfter - wait).Abs() > 10*time.Minute {
+				t.Errorf("got %#v", fault)
+			}
+		})
 	}
 }

@@ -2,7 +2,10 @@ package scripted
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
+	"time"
 )
 
 func (api responsesAPI) stream(a answer) (content, end []event) {
@@ -40,6 +43,19 @@ func (responsesAPI) whole(a answer) object {
 
 func (responsesAPI) failure(status int, message string) object {
 	return chatAPI{}.failure(status, message)
+}
+
+func (a answer) atUsageLimit() bool {
+	return a.Status == http.StatusTooManyRequests && strings.Contains(a.Text, "usage limit")
+}
+
+// usageLimitFailure is how a ChatGPT plan's limit differs from a rate limit.
+func (a answer) usageLimitFailure() object {
+	limit := object{"type": "usage_limit_reached", "message": a.Text}
+	if a.RetryAfter > 0 {
+		limit["resets_at"] = time.Now().Add(a.RetryAfter).Unix()
+	}
+	return object{"error": limit}
 }
 
 func (a answer) responseID() string { return fmt.Sprintf("resp_%d", a.serial) }

@@ -138,7 +138,11 @@ func respond(w http.ResponseWriter, r *http.Request, format api, a answer) {
 		if a.RetryAfter > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(a.RetryAfter.Seconds()))))
 		}
-		writeJSON(w, a.Status, format.failure(a.Status, cmp.Or(a.Text, http.StatusText(a.Status), "Overloaded")))
+		body := format.failure(a.Status, cmp.Or(a.Text, http.StatusText(a.Status), "Overloaded"))
+		if _, ok := format.(responsesAPI); ok && a.atUsageLimit() {
+			body = a.usageLimitFailure()
+		}
+		writeJSON(w, a.Status, body)
 	case a.request.stream:
 		content, end := format.stream(a)
 		writeEvents(w, content)
