@@ -37,6 +37,8 @@ type Request struct {
 	Schema json.RawMessage
 	// Correction, set by Supervise, says why the last result was refused.
 	Correction string
+	// Handoff, set by Supervise after a Fault that TakesHandoff, is the run's latest.
+	Handoff Handoff
 
 	// Dir is the worktree.
 	Dir string
@@ -55,6 +57,14 @@ type Request struct {
 	Monitor Monitor
 	// Keeper may be nil.
 	Keeper Keeper
+}
+
+// Handoff asks for a fresh conversation.
+type Handoff struct {
+	// Number counts the run's handoffs from 1, so that each is taken once.
+	Number int
+	// Opening follows the prompt in the conversation's first message.
+	Opening string
 }
 
 // Keeper holds what outlasts one context of a run.

@@ -33,6 +33,8 @@ const (
 	Refused FaultKind = "provider_refused"
 	// Overflow is a conversation that no longer fits the model's window.
 	Overflow FaultKind = "context_overflow"
+	// Unknown is a failure that fits none of the other kinds.
+	Unknown FaultKind = "unknown"
 )
 
 // Fault is a failure of the agent itself. It is never a verdict on the work.
@@ -42,6 +44,8 @@ type Fault struct {
 	Detail string
 	// RetryAfter is how long the provider asked callers to wait, if it said.
 	RetryAfter time.Duration
+	// TakesHandoff means that the agent would begin afresh if given a Request.Handoff.
+	TakesHandoff bool
 }
 
 func (f *Fault) Error() string { return f.Detail }

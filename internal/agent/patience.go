@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// A strike is a crash or an invalid result.
+	// A strike is a crash, an invalid result or an unknown fault.
 	strikesInARow = 3
 	strikesInAll  = 9
 
@@ -16,9 +16,6 @@ const (
 
 	firstBackoff = 500 * time.Millisecond
 	maxBackoff   = 30 * time.Second
-	// maxRetryAfter is the longest wait worth keeping a run open for. The caller
-	// has better ways to spend a longer one.
-	maxRetryAfter = 2 * time.Minute
 )
 
 // patience decides how many faults one run may survive. The zero value is ready.
@@ -36,19 +33,7 @@ func (t *tally) add() {
 // forgive notes that the agent got somewhere since its last fault.
 func (p *patience) forgive() { p.strikes.inARow, p.outages.inARow = 0, 0 }
 
-// meet counts a fault. It returns how long to wait before the next try, or the
-// fault that ends the run.
-func (p *patience) meet(f *Fault) (wait time.Duration, end *Fault) {
-	switch f.Kind {
-	case Crashed, Invalid:
-		return 0, p.strike(f)
-	case Unavailable:
-		return p.outage(f)
-	default:
-		return 0, f
-	}
-}
-
+// strike counts a fault, and returns the one that ends the run if it is one too many.
 func (p *patience) strike(f *Fault) (end *Fault) {
 	p.strikes.add()
 	switch {
@@ -61,11 +46,10 @@ func (p *patience) strike(f *Fault) (end *Fault) {
 	}
 }
 
+// outage is like strike, and also says how long to wait.
 func (p *patience) outage(f *Fault) (wait time.Duration, end *Fault) {
 	p.outages.add()
 	switch {
-	case f.RetryAfter > maxRetryAfter:
-		return 0, f
 	case p.outages.inARow == outagesInARow, p.outages.inAll == outagesInAll:
 		return 0, f.prefixed(fmt.Sprintf("the provider failed %d calls; the last", p.outages.inAll))
 	default:

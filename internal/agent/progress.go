@@ -11,9 +11,10 @@ type progress struct {
 	mu    sync.Mutex
 	calls map[toolCall]bool
 	fresh bool
+	heard bool
 }
 
-type toolCall struct{ tool, input string }
+type toolCall struct{ tool, input, args string }
 
 func watchProgress(m Monitor) *progress {
 	return &progress{Monitor: m, calls: map[toolCall]bool{}}
@@ -21,15 +22,23 @@ func watchProgress(m Monitor) *progress {
 
 func (p *progress) Step(step Step) {
 	p.Monitor.Step(step)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.heard = p.heard || step.Kind == StepTool || step.Kind == StepMessage
 	// Handing in a result is what is being judged, so it cannot excuse itself.
 	if step.Kind != StepTool || step.Failed || step.Tool == "submit" {
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if call := (toolCall{step.Tool, step.Input}); !p.calls[call] {
+	if call := (toolCall{step.Tool, step.Input, step.Args}); !p.calls[call] {
 		p.calls[call], p.fresh = true, true
 	}
+}
+
+// answered reports whether the agent has said or done anything at all.
+func (p *progress) answered() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.heard
 }
 
 // made reports whether there was progress since it was last asked.

@@ -26,22 +26,34 @@ type Options struct {
 }
 
 // Supervise runs an agent until it hands in a result that opts.Accept takes.
-// It sends an invalid result back, starts a crashed agent again and waits out
-// a short outage of the provider, and reports each such fault as a step.
+// It watches the steps for loops and confusion, and meets each of these and each
+// fault with the playbook that playbook.Choose names. Both are reported as steps.
 //
-// The error is the *Fault that ended the run, ErrBudget, ErrStepLimit or the
-// error of ctx.
+// The error is the *Fault that ended the run, ErrBudget, the error of ctx, or
+// wraps ErrLoop with the evidence or ErrStepLimit with a handoff.
 func Supervise(ctx context.Context, a Agent, req Request, opts Options) (json.RawMessage, error) {
 	timeout := cmp.Or(opts.Timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	result, err := persist(limited, a, req, opts.Accept)
+	notes := openNotes(req)
+	watched, watcher := watch(limited, req, notes)
+	defer watcher.halt(nil)
+	progress := watchProgress(watcher)
+	req.Monitor = progress
+
+	// A run that is continued may have filled its context before.
+	run := &remedies{req: req, notes: notes, progress: progress, probing: opts.Probe, worked: len(notes.all()) > 0}
+	result, err := persist(watched, a, run, opts.Accept)
 	switch {
 	case err == nil:
 		return result, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case errors.Is(context.Cause(watched), ErrLoop):
+		return nil, context.Cause(watched)
+	case errors.Is(err, ErrStepLimit):
+		return nil, run.carryOver(ctx, err)
 	case limited.Err() != nil:
 		return nil, report(req.Monitor, Faultf(Crashed,
 			"the agent timed out after %s without a result; if it needs longer, raise its timeout in config.yaml", timeout))
@@ -51,27 +63,16 @@ func Supervise(ctx context.Context, a Agent, req Request, opts Options) (json.Ra
 }
 
 // persist tries until the agent succeeds or patience runs out.
-func persist(ctx context.Context, a Agent, req Request, accept func(json.RawMessage) error) (json.RawMessage, error) {
-	progress := watchProgress(req.Monitor)
-	req.Monitor = progress
-
-	var faults patience
+func persist(ctx context.Context, a Agent, run *remedies, accept func(json.RawMessage) error) (json.RawMessage, error) {
 	for ctx.Err() == nil {
-		result, err := try(ctx, a, req, accept)
+		result, err := try(ctx, a, run.req, accept)
 		var fault *Fault
 		if !errors.As(err, &fault) || ctx.Err() != nil {
 			return result, err
 		}
-		if progress.made() {
-			faults.forgive()
-		}
-		fault = fault.redacted(req.Env)
-		wait, end := faults.meet(report(req.Monitor, fault))
+		wait, end := run.apply(ctx, fault.redacted(run.req.Env))
 		if end != nil {
 			return nil, end
-		}
-		if fault.Kind == Invalid {
-			req.Correction = fault.Detail
 		}
 		select {
 		case <-time.After(wait):

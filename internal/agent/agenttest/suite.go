@@ -45,6 +45,10 @@ func Conform(t *testing.T, kind Kind) {
 		{name: "stops when the tokens run out", check: trial.stopsAtTokenBudget, midRun: true},
 		{name: "stops when the dollars run out", check: trial.stopsAtDollarBudget, midRun: true},
 		{name: "stops at the step limit", check: trial.stopsAtStepLimit, midRun: true},
+		{name: "is nudged in a loop, then halted", check: trial.haltsALoop, midRun: true},
+		{name: "ends at a usage limit", check: trial.endsAtUsageLimit, midRun: true},
+		{name: "hands off after an overflow", check: trial.handsOffOnOverflow, midRun: true},
+		{name: "resumes without repeating a command", check: trial.resumesAfterCancel, midRun: true},
 	} {
 		if promise.midRun && kind.Opaque {
 			continue

@@ -115,7 +115,19 @@ func toolStep(call, answer block) agent.Step {
 		Kind:   agent.StepTool,
 		Tool:   tool,
 		Input:  task.ClipMiddle(cmp.Or(args.Command, args.Pattern, args.Path, string(call.Input)), maxStep),
+		Args:   arguments(tool, call.Input),
 		Output: answer.Content.text(),
 		Failed: answer.IsError,
 	}
+}
+
+// arguments digests a call's arguments, whatever their order. A command's other
+// arguments only describe it, in words that change from one call to the next.
+func arguments(tool string, input json.RawMessage) string {
+	var fields map[string]json.RawMessage
+	if tool == "bash" || json.Unmarshal(input, &fields) != nil {
+		return ""
+	}
+	sorted, _ := json.Marshal(fields) // they were just decoded
+	return task.Digest(string(sorted))
 }

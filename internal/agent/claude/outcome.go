@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/belay/belay/internal/agent"
@@ -12,6 +13,10 @@ import (
 
 // failure is the CLI's name for why a model call failed.
 type failure string
+
+// usageLimit matches the words for a limit that comes without an event, as an
+// API key's does. The CLI also says "not your usage limit" of a busy server.
+var usageLimit = regexp.MustCompile(`(?i)(hit|reached) your [\w -]*\b(usage|session|weekly) limit|hit your limit|usage limit reached`)
 
 // outcome says what came of one start of the CLI.
 func (s *stream) outcome(ending headless.Ending, stopped error) (json.RawMessage, error) {
@@ -70,13 +75,15 @@ func (s *stream) providerFault(end summary) *agent.Fault {
 	switch {
 	case end.HTTPStatus == http.StatusRequestEntityTooLarge:
 		return agent.Faultf(agent.Overflow, "Claude Code ran out of context: %s", end.detail())
+	case !s.resetAt.IsZero(), usageLimit.MatchString(end.detail()):
+		fault := agent.Faultf(agent.Limited, "Claude Code reached its usage limit: %s", end.detail())
+		fault.RetryAfter = max(time.Until(s.resetAt), 0)
+		return fault
 	case s.failure.permanent(), permanent(end.HTTPStatus):
 		return agent.Faultf(agent.Refused, "Claude Code was refused: %s; "+
 			"check the agent's key, model and base_url, or run `claude` and log in", end.detail())
 	default:
-		fault := agent.Faultf(agent.Unavailable, "Claude Code got no answer: %s", end.detail())
-		fault.RetryAfter = max(time.Until(s.resetAt), 0)
-		return fault
+		return agent.Faultf(agent.Unavailable, "Claude Code got no answer: %s", end.detail())
 	}
 }
 

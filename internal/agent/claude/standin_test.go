@@ -65,7 +65,7 @@ func TestAUsageLimitSaysWhenItEnds(t *testing.T) {
 		fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":%d}}`, time.Now().Add(5*time.Hour).Unix()),
 		`{"type":"result","is_error":true,"terminal_reason":"api_error","api_error_status":429}`)
 	_, err := scene.Play(t.Context(), a)
-	if fault := agenttest.WantFault(t, err, agent.Unavailable); fault.RetryAfter.Round(time.Hour) != 5*time.Hour {
+	if fault := agenttest.WantFault(t, err, agent.Limited); fault.RetryAfter.Round(time.Hour) != 5*time.Hour {
 		t.Errorf("asked to wait %s", fault.RetryAfter)
 	}
 }

@@ -57,7 +57,7 @@ func (s *stream) event(e event) error {
 	case "user":
 		return s.answers(e.Message.Content)
 	case "rate_limit_event":
-		if e.RateLimit.Status == "rejected" {
+		if s.resetAt = (time.Time{}); e.RateLimit.Status == "rejected" {
 			s.resetAt = time.Unix(e.RateLimit.ResetsAt, 0)
 		}
 	case "result":

@@ -30,22 +30,26 @@ func Converse(ctx context.Context, req agent.Request, handIn string, start Start
 	if err != nil {
 		return nil, err
 	}
+	if err := s.take(req.Handoff); err != nil {
+		return nil, err
+	}
 	for {
 		if err := s.prepare(req); err != nil {
 			return nil, err
 		}
 		result, err := start(ctx, s, s.message(req, handIn))
+		s.paused = errors.Is(err, ErrGuidance)
 		switch {
-		case errors.Is(err, ErrGuidance):
+		case s.paused:
 			req.Correction = "" // the conversation has it
 		case errors.Is(err, ErrNoConversation):
 			if err := s.forget(); err != nil {
 				return nil, err
 			}
 		case overflowed(err):
-			return nil, errors.Join(err, s.forget())
+			return nil, errors.Join(offerHandoff(err), s.forget())
 		default:
-			return result, err
+			return result, offerHandoff(err)
 		}
 	}
 }
@@ -62,18 +66,39 @@ func (s *Session) prepare(req agent.Request) error {
 	return err
 }
 
+const unknownOutcome = "If a command was under way, its outcome is unknown: check what it did before you run it again."
+
 // message is all that the conversation has not heard yet.
 func (s *Session) message(req agent.Request, handIn string) string {
 	opening := req.Prompt
 	switch {
 	case s.ID != "" && req.Correction != "":
 		opening = ""
+	case s.ID != "" && s.paused:
+		opening = "You were paused for the message below. Go on with your task from where you stopped."
 	case s.ID != "":
-		opening = "You were interrupted. Go on with your task from where you stopped."
+		opening = "You were interrupted. Go on with your task from where you stopped. " + unknownOutcome
+	case s.Handoff.Opening != "":
+		opening += "\n\n" + s.Handoff.Opening
 	case s.Calls > 0:
-		opening += "\n\nAn earlier conversation about this task was lost. What it did to the files is still there."
+		opening += "\n\nAn earlier conversation about this task was lost. What it did to the files is still there. " + unknownOutcome
 	}
 	return Message(opening, Guidance(s.Guidance[s.Heard:]), Correction(req.Correction), handIn)
+}
+
+// offerHandoff tells Supervise that a fresh conversation can follow a failure.
+func offerHandoff(err error) error {
+	for _, end := range []error{nil, agent.ErrBudget, agent.ErrStepLimit, context.Canceled, context.DeadlineExceeded} {
+		if errors.Is(err, end) {
+			return err
+		}
+	}
+	fault := agent.Fault{Kind: agent.Unknown, Detail: err.Error()}
+	if known, ok := errors.AsType[*agent.Fault](err); ok {
+		fault = *known
+	}
+	fault.TakesHandoff = true
+	return &fault
 }
 
 func overflowed(err error) bool {

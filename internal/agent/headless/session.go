@@ -21,14 +21,18 @@ type Session struct {
 	Charged task.Spend `json:"charged"`
 	// Calls counts the run's model calls, in all its conversations.
 	Calls int `json:"calls,omitempty"`
-	// Guidance is all that a person has said during the run, of which the
+	// Guidance is all that a person or Belay has said during the run, of which the
 	// conversation has answered the first Heard.
 	Guidance []string `json:"guidance,omitempty"`
 	Heard    int      `json:"heard,omitempty"`
+	// Handoff is the one that the conversation began with, if any.
+	Handoff agent.Handoff `json:"handoff,omitzero"`
 
 	path string
 	// told is how much of Guidance the running program was started with.
 	told int
+	// paused means that Belay stopped the program between calls, to give guidance.
+	paused bool
 }
 
 // OpenSession loads the run's session, or begins one.
@@ -93,6 +97,15 @@ func (s *Session) Charge(m agent.Monitor, spend task.Spend) error {
 	m.Charge(spend)
 	s.Charged = s.Charged.Plus(spend)
 	return s.save()
+}
+
+// take begins a fresh conversation if the handoff is a new one.
+func (s *Session) take(h agent.Handoff) error {
+	if h.Number == 0 || h == s.Handoff {
+		return nil
+	}
+	s.Handoff = h
+	return s.forget()
 }
 
 // forget makes the next start a new conversation.

@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/belay/belay/internal/playbook"
+	"github.com/belay/belay/internal/secret"
+	"github.com/belay/belay/internal/task"
+)
+
+// watcher is a Monitor that nudges an agent that loops or is confused, and
+// halts one that loops on.
+type watcher struct {
+	Monitor
+	role    task.Role
+	goal    string
+	secrets secret.Set
+	notes   *notes
+	// checkpoint and halt are bound to the run's context.
+	checkpoint func()
+	halt       context.CancelCauseFunc
+
+	mu       sync.Mutex
+	detector playbook.Detector
+	// nudge is the one that the agent has yet to collect.
+	nudge  string
+	halted bool
+}
+
+// watch returns a context that ends, with an ErrLoop as its cause, when the
+// agent is halted.
+func watch(ctx context.Context, req Request, n *notes) (context.Context, *watcher) {
+	watched, halt := context.WithCancelCause(ctx)
+	return watched, &watcher{
+		Monitor: req.Monitor, role: req.Role, goal: req.Goal, secrets: secret.FromEnv(req.Env), notes: n, halt: halt,
+		checkpoint: func() { n.checkpoint(watched) },
+	}
+}
+
+func (w *watcher) Step(step Step) {
+	w.Monitor.Step(step)
+	// A refused result has a bound of its own.
+	if step.Kind != StepMessage && step.Kind != StepTool || step.Tool == "submit" {
+		return
+	}
+	// What is quoted from a step ends up in a workflow history.
+	seen := playbook.Step{
+		Tool: step.Tool, Input: w.secrets.Redact(step.Input), Args: step.Args, Output: w.secrets.Redact(step.Output), Failed: step.Failed,
+	}
+	w.notes.add(seen)
+	name, recovery := w.judge(seen)
+	if name == "" {
+		return
+	}
+	announce(w.Monitor, name, recovery.What+": "+recovery.Evidence)
+	if name == playbook.Halt {
+		w.halt(fmt.Errorf("%w: after a nudge, %s:\n%s", ErrLoop, recovery.What, recovery.Evidence))
+		return
+	}
+	w.notes.saveTodo(recovery.Todo(w.notes.todo()))
+	w.checkpoint()
+}
+
+// judge returns the playbook that a step sets off, if any.
+func (w *watcher) judge(step playbook.Step) (playbook.Name, playbook.Recovery) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	finding, found := w.detector.Observe(step)
+	if !found || w.halted {
+		return "", playbook.Recovery{}
+	}
+	name, recovery := playbook.Choose(finding.Case), w.detector.Recover(finding, w.role, w.goal)
+	switch {
+	case name == playbook.Nudge:
+		w.nudge = recovery.Message()
+	case w.nudge != "":
+		return "", playbook.Recovery{} // the calls of one reply cannot have heeded it
+	default:
+		w.halted = true
+	}
+	return name, recovery
+}
+
+func (w *watcher) Guidance() []string {
+	said := w.Monitor.Guidance()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(said) > 0 {
+		w.detector.Answered()
+	}
+	if w.nudge != "" {
+		// It goes first, so that a person has the last word.
+		said, w.nudge = append([]string{w.nudge}, said...), ""
+	}
+	return said
+}
+
+// announce puts a playbook on the timeline.
+func announce(m Monitor, name playbook.Name, why string) {
+	m.Step(Step{Kind: StepPlaybook, Input: string(name), Output: task.OneLine(why)})
+}
