@@ -34,9 +34,9 @@ type keeper struct{ checkpoints int }
 func (k *keeper) Checkpoint(context.Context) error { k.checkpoints++; return nil }
 func (k *keeper) Overview(context.Context) string  { return "A library." }
 
-// book fills the worktree. It returns a model that reads the chapters, so many a
+// book fills the worktree. It returns a model that reads the chapters, one a
 // reply, and knows nothing of its context.
-func (s *stage) book(n, perReply int) func(scripted.Call) scripted.Reply {
+func (s *stage) book(n int) func(scripted.Call) scripted.Reply {
 	s.def.ContextWindow, s.MaxSteps = window, agent.DefaultMaxSteps
 	for i := range n {
 		text := strings.Repeat(strings.Repeat("word ", 19)+"word\n", chapterSize/100) + fmt.Sprintf("end of %d.\n", i)
@@ -44,14 +44,10 @@ func (s *stage) book(n, perReply int) func(scripted.Call) scripted.Reply {
 	}
 	next := 0
 	return func(scripted.Call) scripted.Reply {
-		var pairs []string
-		for ; next < n && len(pairs) < 2*perReply; next++ {
-			pairs = append(pairs, "read", fmt.Sprintf(`{"path":"%d"}`, next))
-		}
-		if pairs == nil {
+		if next++; next > n {
 			return submit
 		}
-		return calls(pairs...)
+		return calls("read", fmt.Sprintf(`{"path":"%d"}`, next-1))
 	}
 }
 
@@ -94,7 +90,7 @@ func heard(model *scripted.Server) string {
 
 func TestModelThatIgnoresHandoffsReadsFiveWindows(t *testing.T) {
 	eachKind(t, func(s *stage) {
-		model := s.serve(s.book(chapters, 1))
+		model := s.serve(s.book(chapters))
 		s.finish()
 		s.under(model, window*6/10)
 		all := heard(model)
@@ -110,7 +106,7 @@ func TestModelThatIgnoresHandoffsReadsFiveWindows(t *testing.T) {
 
 func TestModelWritesItsHandoffsAndReadsFiveWindows(t *testing.T) {
 	eachKind(t, func(s *stage) {
-		kept, read := &keeper{}, s.book(chapters, 1)
+		kept, read := &keeper{}, s.book(chapters)
 		s.Keeper, s.MaxSteps = kept, 150
 		s.Seen.Tell("Mind the cents.")
 		model := s.serve(func(call scripted.Call) scripted.Reply {
@@ -167,7 +163,7 @@ func TestNoReplyCrossesTheCeiling(t *testing.T) {
 
 func TestSharesAreConfigurable(t *testing.T) {
 	eachKind(t, func(s *stage) {
-		model := s.serve(s.book(12, 1))
+		model := s.serve(s.book(12))
 		s.def.Context = &forecast.Shares{Explore: 0.1, Delegate: 0.2, Handoff: 0.3, Ceiling: 0.4}
 		s.finish()
 		s.under(model, window*4/10)
@@ -176,7 +172,7 @@ func TestSharesAreConfigurable(t *testing.T) {
 
 func TestExplorerStaysUnderTheCeiling(t *testing.T) {
 	eachKind(t, func(s *stage) {
-		read, main := s.book(20, 1), agenttest.InOrder(explore, submit)
+		read, main := s.book(20), agenttest.InOrder(explore, submit)
 		model := s.serve(func(call scripted.Call) scripted.Reply {
 			if call.Role == task.Explorer {
 				return read(call)
@@ -191,7 +187,7 @@ func TestExplorerStaysUnderTheCeiling(t *testing.T) {
 
 func TestBroadSearchGoesToTheExplorerOnceTheContextFills(t *testing.T) {
 	eachKind(t, func(s *stage) {
-		s.book(1, 1)
+		s.book(1)
 		search := calls("search", `{"pattern":"word"}`)
 		s.def.Context = &forecast.Shares{Explore: 0.1}
 		model := s.script(search, search, calls("submit", `{"summary":"all alike"}`), submit)
@@ -206,7 +202,7 @@ func TestBroadSearchGoesToTheExplorerOnceTheContextFills(t *testing.T) {
 
 func TestOverflowLeadsToAHandoffAndASmallerWindow(t *testing.T) {
 	eachKind(t, func(s *stage) {
-		read, refused := s.book(20, 1), 0
+		read, refused := s.book(20), 0
 		s.def.ContextWindow = 20 * window
 		s.serve(func(call scripted.Call) scripted.Reply {
 			if len(call.Body)/4 > window {
@@ -225,7 +221,7 @@ func TestOverflowLeadsToAHandoffAndASmallerWindow(t *testing.T) {
 
 func TestEndlessOverflowsShrinkTheRequestAndThenAskAPerson(t *testing.T) {
 	eachKind(t, func(s *stage) {
-		read := s.book(2, 1)
+		read := s.book(2)
 		model := s.script(read(scripted.Call{}), overflow)
 		s.contains(agenttest.WantFault(s.T, s.run(), agent.Refused).Detail, "too small")
 		got := model.Calls()
@@ -264,7 +260,7 @@ func TestWindowTooSmallForThePrompt(t *testing.T) {
 func TestRunResumesAtAnyPointOfAHandoff(t *testing.T) {
 	eachKind(t, func(s *stage) {
 		s.Seen.Tell("Mind the cents.")
-		s.serve(s.book(8, 1))
+		s.serve(s.book(8))
 		s.finish()
 		whole, size := []byte(s.file("conversation.jsonl")), 0
 		s.contains(string(whole), `"fresh":true`)
@@ -293,7 +289,7 @@ func TestEditsOfOneFileHaveTheirOwnDigests(t *testing.T) {
 
 func TestForecastFollowsTheProvidersCount(t *testing.T) {
 	s := newStage(t, agent.OpenAI)
-	read := s.book(20, 1)
+	read := s.book(20)
 	// This server's tokens are half as long as Belay would guess.
 	bodies := s.raw(func(w http.ResponseWriter, r *http.Request) {
 		call := read(scripted.Call{}).Tools[0]
