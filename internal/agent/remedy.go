@@ -33,7 +33,7 @@ func (r *remedies) apply(ctx context.Context, fault *Fault) (wait time.Duration,
 	if fault.Kind == Unavailable && fault.RetryAfter > playbook.MaxPause {
 		fault.Kind = Limited
 	}
-	report(r.req.Monitor, fault)
+	fault = report(r.req.Monitor, fault)
 	probing := r.probing && !r.progress.answered()
 	name := playbook.Choose(playbook.Case{
 		Symptom: fault.Kind.symptom(), Persists: r.crashed, RetryAfter: fault.RetryAfter, Probing: probing,

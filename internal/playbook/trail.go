@@ -2,6 +2,7 @@ package playbook
 
 import (
 	"crypto/sha256"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/task"
@@ -71,6 +72,8 @@ func (t *trail) add(s Step) (m mark, counts bool) {
 		t.eras[m.call] = t.era
 	}
 	if known && era == t.era && !seen && m.action != edits {
+		// The polls that saw no change were part of the same wait.
+		t.marks = slices.DeleteFunc(t.marks, func(o mark) bool { return o.call == m.call && o.era == m.era })
 		return m, false
 	}
 
