@@ -8,6 +8,9 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
+// maxInput bounds the argument that a step shows, which may be a whole patch.
+const maxInput = 16 << 10
+
 // event is one line from the CLI or from plugin.js.
 type event struct {
 	Type      string  `json:"type"`
@@ -50,7 +53,7 @@ func (p part) step() agent.Step {
 	_ = json.Unmarshal(p.State.Input, &input) // other arguments are shown as they came
 	step := agent.Step{
 		Kind: agent.StepTool, Tool: p.Tool,
-		Input:  cmp.Or(input.Command, input.Path, input.Pattern, string(p.State.Input)),
+		Input:  task.ClipMiddle(cmp.Or(input.Command, input.Path, input.Pattern, string(p.State.Input)), maxInput),
 		Output: cmp.Or(p.State.Error, p.State.Output),
 		Args:   task.Digest(string(p.State.Input)),
 		Failed: p.State.Status == "error",

@@ -41,7 +41,7 @@ func (f failure) fault() *agent.Fault {
 	case f.Name == "APIError":
 		return retried(message, 0)
 	default:
-		return agent.Faultf(agent.Crashed, "OpenCode failed: %s", message)
+		return agent.Faultf(agent.Unknown, "OpenCode failed: %s", message)
 	}
 }
 

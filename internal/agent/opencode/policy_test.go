@@ -36,7 +36,7 @@ func TestRepositoryPluginsAreRefused(t *testing.T) {
 	for name, text := range map[string]string{
 		".opencode/plugin/a.js":    "",
 		".opencode/plugins/.a.ts":  "",
-		"opencode.json":            `{"plugin": ["./a.js"]}`,
+		"opencode.json":            `{"references": {"a": "./a"}}`,
 		"opencode.jsonc":           `{"\u0070lugin": ["./a.js"]}`,
 		".opencode/opencode.jsonc": `{"plugins" /* ours */ : ["a"]}`,
 		".opencode/opencode.json":  strings.Repeat(" ", maxSettings+1),
@@ -91,7 +91,7 @@ func TestFaults(t *testing.T) {
 		{`{"type":"error","error":{"name":"APIError","data":{"statusCode":429}}}`, agent.Unavailable, 0},
 		{`{"type":"error","error":{"name":"ProviderAuthError"}}`, agent.Refused, 0},
 		{`{"type":"error","error":{"name":"ContextOverflowError"}}`, agent.Overflow, 0},
-		{`{"type":"error","error":{"name":"UnknownError"}}`, agent.Crashed, 0},
+		{`{"type":"error","error":{"name":"UnknownError"}}`, agent.Unknown, 0},
 		{`{"type":"step_start"}`, agent.Refused, 0}, // the plugin never said that it was ready
 		{`no event`, agent.Crashed, 0},
 	} {

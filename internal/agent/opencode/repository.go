@@ -12,8 +12,9 @@ import (
 // maxSettings bounds how much of a settings file is read.
 const maxSettings = 1 << 20
 
-// pluginKey also matches an escaped letter, with which the key could be spelled.
-var pluginKey = regexp.MustCompile(`"plugins?"|\\u00[67]`)
+// pluginKey also matches references, which can name repositories for the CLI to
+// clone, and an escaped letter, with which either key could be spelled.
+var pluginKey = regexp.MustCompile(`"(plugin|reference)s?"|\\u00[67]`)
 
 // refusePlugins keeps a repository's code from running inside the CLI, which
 // imports its plugins even with --pure and OPENCODE_DISABLE_PROJECT_CONFIG.
@@ -32,7 +33,7 @@ func refusePlugins(dir string) error {
 	if len(found) == 0 {
 		return nil
 	}
-	return agent.Faultf(agent.Refused, "OpenCode would run the repository's plugins (see %q) and has no switch against that; "+
+	return agent.Faultf(agent.Refused, "OpenCode would load the repository's plugins or references (see %q) and has no switch against that; "+
 		"use another kind of agent here, or move them to ~/.config/opencode", found[0])
 }
 
