@@ -122,7 +122,7 @@ func TestStepsSurviveTwoResumesAndAreChargedOnce(t *testing.T) {
 	if !slices.EqualFunc(steps, want, func(got, want agent.Step) bool {
 		return got.Tool == want.Tool && got.Input == want.Input && got.Failed == want.Failed &&
 			strings.Contains(got.Output, want.Output) && !strings.Contains(got.Output, "PGID") &&
-			(got.Args != "") == (got.Tool == "write" || got.Tool == "edit")
+			(got.Args != "") == (got.Tool != "bash")
 	}) {
 		t.Errorf("got the steps %+v", steps)
 	}

@@ -62,9 +62,10 @@ func (s *stream) outcome(ending headless.Ending, stopped error) (json.RawMessage
 var (
 	statusField = regexp.MustCompile(`"code\\*":\s*([45]\d\d)\b`)
 	retryHint   = regexp.MustCompile(`(?i)(?:retry|reset) (?:in|after) ((?:[\d.]+(?:h|ms|m|s))+)`)
-	tooLong     = regexp.MustCompile(`(?i)token count.* exceeds|exceeds the maximum number of tokens|payload size exceeds`)
-	spentQuota  = regexp.MustCompile(`(?i)daily quota|per ?day|exhausted your capacity|quota will reset|credits|spending cap`)
-	noQuota     = regexp.MustCompile(`limit: 0(?:[^\d.]|\.\D|$)`)
+	// A gateway at base_url may pass on another provider's words.
+	tooLong    = regexp.MustCompile(`(?i)token count.* exceeds|payload size exceeds|prompt is too long|context[_ ](length|window)`)
+	spentQuota = regexp.MustCompile(`(?i)daily quota|per ?day|exhausted your capacity|quota will reset|credits|spending cap`)
+	noQuota    = regexp.MustCompile(`limit: 0(?:[^\d.]|\.\D|$)`)
 )
 
 // fault sorts a failure by its text, which is all that the CLI passes on.

@@ -38,9 +38,6 @@ func (c call) step() agent.Step {
 		Command string `json:"command"`
 		Pattern string `json:"pattern"`
 		Path    string `json:"file_path"`
-		Old     string `json:"old_string"`
-		New     string `json:"new_string"`
-		Content string `json:"content"`
 	}
 	_ = json.Unmarshal(c.Args, &args) // malformed arguments are shown whole
 	step := agent.Step{
@@ -48,9 +45,10 @@ func (c call) step() agent.Step {
 		Tool:  cmp.Or(commonNames[c.Name], strings.ToLower(c.Name)),
 		Input: task.ClipMiddle(cmp.Or(args.Command, args.Pattern, args.Path, string(c.Args)), maxStep),
 	}
-	if c.Name == editTool || c.Name == writeTool {
-		// An edit also has an instruction in prose, which varies when the edit does not.
-		step.Args = task.Digest(args.Path, args.Old, args.New, args.Content)
+	var fields map[string]json.RawMessage
+	if c.Name != shellTool && json.Unmarshal(c.Args, &fields) == nil {
+		delete(fields, "instruction") // an edit's prose varies when the edit does not
+		step.Args = task.Digest(string(encode(fields)))
 	}
 	return step
 }
