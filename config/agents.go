@@ -65,7 +65,7 @@ func (c Config) noDefaultAgent() error {
 		return fmt.Errorf("no agent is the default; pass --agent with one of %s, or name one of them %q in %s",
 			list(sortedKeys(c.Agents)), task.DefaultAgent, c.Home.File())
 	}
-	return fmt.Errorf("no agent found; install Claude Code, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or define one under agents in %s (`belay demo` needs none)", c.Home.File())
+	return fmt.Errorf("no agent found; install Claude Code, Codex, Gemini CLI or OpenCode, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or define one under agents in %s (`belay demo` needs none)", c.Home.File())
 }
 
 // agentNames lists the configured agents, then the kinds that need no configuration.

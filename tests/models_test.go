@@ -2,10 +2,8 @@ package tests
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,60 +11,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/agenttest"
 	"github.com/belay/belay/internal/agent/scripted"
 	"github.com/belay/belay/internal/task"
 )
-
-// user has the repository and home of a txtar script, for tests whose model is
-// a Go function.
-type user struct {
-	t   *testing.T
-	dir string
-	env []string
-}
-
-func newUser(t *testing.T, variables ...string) *user {
-	t.Helper()
-	t.Parallel()
-	testdata, err := filepath.Abs("testdata")
-	if err != nil {
-		t.Fatal(err)
-	}
-	u := &user{t: t, dir: t.TempDir()}
-	u.env = slices.Concat(environment(t, u.dir), variables, []string{"TESTDATA=" + testdata, "WORK=" + u.dir})
-	u.shell(`sh "$TESTDATA/setup.sh" && rm home/config.yaml`)
-	t.Cleanup(func() {
-		if err := stopService(u.env); err != nil {
-			t.Error(err)
-		}
-	})
-	return u
-}
-
-func (u *user) shell(script string) (stdout, stderr string) {
-	u.t.Helper()
-	var out, diagnostics bytes.Buffer
-	cmd := exec.Command("sh", "-c", script)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = u.dir, u.env, &out, &diagnostics
-	if err := cmd.Run(); err != nil {
-		u.t.Fatalf("%s: %v\n%s%s", script, err, &diagnostics, &out)
-	}
-	return out.String(), diagnostics.String()
-}
-
-// fix runs the task of the test repository to its end.
-func (u *user) fix() (status task.Status, progress string) {
-	u.t.Helper()
-	out, progress := u.shell(`belay run 'Make the result 42' --repo repo --id fix --json`)
-	if err := json.Unmarshal([]byte(out), &status); err != nil {
-		u.t.Fatal(err)
-	}
-	if got, _ := u.shell("git -C repo show belay/fix:answer.txt"); got != "42\n" {
-		u.t.Errorf("the branch has the answer %q", got)
-	}
-	return status, progress
-}
 
 // competent is a model whose worker takes the given steps, and then fixes the answer.
 func competent(tools agenttest.Tools, steps ...scripted.Reply) func(scripted.Call) scripted.Reply {
@@ -107,6 +56,37 @@ func TestClaudeCodeCarriesATask(t *testing.T) {
 	if status.CostUSD <= 0 {
 		t.Errorf("cost is %v, want what Claude Code reported", status.CostUSD)
 	}
+}
+
+func TestTheOtherCLIsCarryATask(t *testing.T) {
+	carries := func(t *testing.T, tools agenttest.Tools, define func(url string) (agent.Definition, []string)) {
+		t.Helper()
+		model := agenttest.Serve(t, competent(tools))
+		def, variables := define(model.URL)
+		u := newUser(t, variables...)
+		u.configure(agents{task.DefaultAgent: def})
+
+		status, _ := u.fix()
+
+		if logs, _ := u.shell("belay logs fix"); !strings.Contains(logs, "echo 42") || status.Spent.Tokens == 0 {
+			t.Errorf("spent %s, with the log:\n%s", status.Spent, logs)
+		}
+	}
+	t.Run("codex", func(t *testing.T) {
+		carries(t, agenttest.CodexTools, func(url string) (agent.Definition, []string) {
+			return agenttest.CodexDefinition(agenttest.Program(t, "BELAY_TEST_CODEX"), url), agenttest.CodexVariables()
+		})
+	})
+	t.Run("gemini", func(t *testing.T) {
+		carries(t, agenttest.GeminiTools, func(url string) (agent.Definition, []string) {
+			return agent.Definition{Kind: agent.Gemini, Command: agenttest.GeminiCommand(t)}, append(agenttest.GeminiVariables(url), "TMPDIR="+t.TempDir())
+		})
+	})
+	t.Run("opencode", func(t *testing.T) {
+		carries(t, agenttest.OpenCodeTools, func(url string) (agent.Definition, []string) {
+			return agenttest.OpenCodeDefinition(agenttest.Program(t, "BELAY_TEST_OPENCODE"), url), []string{agenttest.OpenCodeKey}
+		})
+	})
 }
 
 func TestMalformedToolCallDoesNotPoisonTheRun(t *testing.T) {

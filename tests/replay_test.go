@@ -79,19 +79,22 @@ func replay(file string) error {
 // history ID NAME checks that the task's histories are committed under NAME,
 // and adds them under -record: one file for each run and each child.
 func history(ts *testscript.TestScript, _ bool, args []string) {
-	name := func(i int) string { return filepath.Join(historyDir, fmt.Sprintf("%s.%d.json.gz", args[1], i+1)) }
+	ts.Check(requireHistory([]string{"BELAY_HOME=" + ts.Getenv("BELAY_HOME")}, task.ID(args[0]), args[1]))
+}
+
+func requireHistory(env []string, id task.ID, stem string) error {
+	name := func(i int) string { return filepath.Join(historyDir, fmt.Sprintf("%s.%d.json.gz", stem, i+1)) }
 	if _, err := os.Stat(name(0)); !errors.Is(err, fs.ErrNotExist) {
-		return
+		return err
 	}
 	if !*recordFlag {
-		ts.Fatalf("%s is missing; add it with: go test ./tests -run TestScripts -record", name(0))
+		return fmt.Errorf("%s is missing; add it by running this test with -record", name(0))
 	}
-	all, err := histories([]string{"BELAY_HOME=" + ts.Getenv("BELAY_HOME")}, task.ID(args[0]))
-	ts.Check(err)
-	ts.Check(os.MkdirAll(historyDir, 0o755))
+	all, err := histories(env, id)
 	for i, h := range all {
-		ts.Check(save(name(i), h))
+		err = errors.Join(err, save(name(i), h))
 	}
+	return err
 }
 
 func save(file string, h *historypb.History) error {

@@ -23,7 +23,7 @@ const (
 )
 
 // Kinds lists every kind, in the order in which they are detected.
-func Kinds() []Kind { return []Kind{Claude, Anthropic, OpenAI, Command} }
+func Kinds() []Kind { return []Kind{Claude, Codex, Gemini, OpenCode, Anthropic, OpenAI, Command} }
 
 // Definition is an entry under "agents" in the user's configuration.
 type Definition struct {

@@ -38,7 +38,7 @@ func (t trial) editsFiles() {
 }
 
 func (t trial) reportsStepsAndSpend() {
-	const command = "echo $((6 * 7))"
+	const command = "printf 4%s 2"
 	r := t.stage(InOrder(t.Exec(command), t.finish()))
 	t.mustFinish(r)
 

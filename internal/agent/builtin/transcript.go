@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/playbook"
 	"github.com/belay/belay/internal/playbook/forecast"
 )
 
@@ -100,7 +102,11 @@ func (t *transcript) apply(e entry) {
 		t.handoffs++
 	}
 	t.level, t.window = max(t.level, e.Level), cmp.Or(e.Window, t.window)
-	t.guidance = append(t.guidance, e.Guidance...)
+	for _, message := range e.Guidance {
+		if !strings.HasPrefix(message, playbook.NudgeTitle) { // which is about one context's steps
+			t.guidance = append(t.guidance, message)
+		}
+	}
 	t.observe(e)
 	t.steps += e.Delegated
 	if e.From == Assistant {

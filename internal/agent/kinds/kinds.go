@@ -9,55 +9,66 @@ import (
 	"github.com/belay/belay/internal/agent/builtin/anthropic"
 	"github.com/belay/belay/internal/agent/builtin/openai"
 	"github.com/belay/belay/internal/agent/claude"
+	"github.com/belay/belay/internal/agent/codex"
 	"github.com/belay/belay/internal/agent/command"
+	"github.com/belay/belay/internal/agent/gemini"
+	"github.com/belay/belay/internal/agent/opencode"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
 
+// kind is what the package of each kind offers.
+type kind struct {
+	new      func(agent.Definition, proc.Env) (agent.Agent, error)
+	describe func(agent.Definition, proc.Env) string
+	// present reports whether it can run with no configuration.
+	present func(proc.Env) bool
+}
+
+var kinds = map[agent.Kind]kind{
+	agent.Claude:    {claude.New, claude.Describe, claude.Installed},
+	agent.Codex:     {codex.New, codex.Describe, codex.Installed},
+	agent.Gemini:    {gemini.New, gemini.Describe, gemini.Installed},
+	agent.OpenCode:  {opencode.New, opencode.Describe, opencode.Installed},
+	agent.Anthropic: {anthropic.New, anthropic.Describe, hasKey("ANTHROPIC_API_KEY")},
+	agent.OpenAI:    {openai.New, openai.Describe, hasKey("OPENAI_API_KEY")},
+	agent.Command: {
+		command.New,
+		func(def agent.Definition, _ proc.Env) string { return command.Describe(def) },
+		func(proc.Env) bool { return false },
+	},
+}
+
+func hasKey(variable string) func(proc.Env) bool {
+	return func(env proc.Env) bool { return env.Get(variable) != "" }
+}
+
 // New makes the agent that def describes. It is also the preflight: a missing
 // program, key or model is an error that names the fix. It uses no network.
 func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
-	switch def.Kind {
-	case agent.Claude:
-		return claude.New(def, env)
-	case agent.Anthropic:
-		return anthropic.New(def, env)
-	case agent.OpenAI:
-		return openai.New(def, env)
-	case agent.Command:
-		return command.New(def, env)
-	default:
+	k, known := kinds[def.Kind]
+	if !known {
 		return nil, fmt.Errorf("there is no agent kind %q; set kind to one of %v", def.Kind, agent.Kinds())
 	}
+	return k.new(def, env)
 }
 
 // Describe says in one line what the agent is and who pays for it.
 func Describe(def agent.Definition, env proc.Env) string {
-	switch def.Kind {
-	case agent.Claude:
-		return claude.Describe(def, env)
-	case agent.Anthropic:
-		return anthropic.Describe(def, env)
-	case agent.OpenAI:
-		return openai.Describe(def, env)
-	case agent.Command:
-		return command.Describe(def)
-	default:
+	k, known := kinds[def.Kind]
+	if !known {
 		return fmt.Sprintf("an agent of the unknown kind %q", def.Kind)
 	}
+	return k.describe(def, env)
 }
 
 // Detect names the first agent CLI on env's PATH or, failing that, the first
 // provider whose key env holds.
 func Detect(env proc.Env) (task.AgentName, bool) {
-	switch {
-	case claude.Installed(env):
-		return task.AgentName(agent.Claude), true
-	case env.Get("ANTHROPIC_API_KEY") != "":
-		return task.AgentName(agent.Anthropic), true
-	case env.Get("OPENAI_API_KEY") != "":
-		return task.AgentName(agent.OpenAI), true
-	default:
-		return "", false
+	for _, name := range agent.Kinds() {
+		if kinds[name].present(env) {
+			return task.AgentName(name), true
+		}
 	}
+	return "", false
 }
