@@ -34,11 +34,16 @@ type CheckInput struct {
 	Protect []string `json:"protect,omitempty"`
 	// Earlier are the rounds that have been checked before.
 	Earlier []task.Checkpoint `json:"earlier,omitempty"`
+	// Conflicts are the files that the worker was given with conflict markers.
+	Conflicts []string `json:"conflicts,omitempty"`
 }
 
 // Check runs the checks on a checkpoint. Red is a result, not an error.
 func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport, error) {
 	return a.withRunner(ctx, in.Scope, func(runner check.Runner) (task.CheckReport, error) {
+		if report, err := runner.Unresolved(ctx, in.Commit, in.Conflicts); err != nil || !report.Green() {
+			return report, err
+		}
 		return runner.Verify(ctx, check.Job{
 			Suite: in.Suite, Base: in.Scope.Base, Commit: in.Commit, Allowed: in.Allowed, Task: in.Task,
 			Protect: in.Protect, Earlier: in.Earlier,

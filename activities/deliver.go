@@ -33,7 +33,8 @@ type LandInput struct {
 	Branch string      `json:"branch"`
 }
 
-// Land fast-forwards a branch to the verified commit.
+// Land fast-forwards a branch to the verified commit, for a task that began to
+// land without a merge queue.
 func (a *Activities) Land(ctx context.Context, in LandInput) error {
 	return a.act(ctx, in.Scope, func(s *site) error { return s.repo.FastForward(ctx, in.Branch, in.Commit) })
 }

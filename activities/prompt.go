@@ -27,6 +27,11 @@ func (r *run) prompt(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if r.Brief.Collision != nil {
+		if err := r.addCollision(ctx, &c); err != nil {
+			return "", err
+		}
+	}
 	if r.Commit != r.Scope.Base {
 		if err := r.addDiff(ctx, &c); err != nil {
 			return "", err

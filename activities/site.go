@@ -31,6 +31,7 @@ type Scope struct {
 // that a history must not hold.
 type site struct {
 	Scope
+	store   record.Store
 	record  record.Record
 	launch  record.Launch
 	repo    *workspace.Repo
@@ -45,7 +46,7 @@ func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
 	if _, err := task.ParseID(string(scope.Task)); err != nil {
 		return nil, halt(Broken, err)
 	}
-	s := &site{Scope: scope, record: a.store.Task(scope.Task), workDir: a.store.WorkDir(scope.Task), cacheDir: a.store.IndexDir(scope.Repo)}
+	s := &site{Scope: scope, store: a.store, record: a.store.Task(scope.Task), workDir: a.store.WorkDir(scope.Task), cacheDir: a.store.IndexDir(scope.Repo)}
 	origin, err := s.record.Origin()
 	if err == nil {
 		s.launch, err = s.record.Launch()

@@ -92,7 +92,13 @@ type ManageResult struct {
 // Manage runs a coordinator, project manager or overseer.
 func (a *Activities) Manage(ctx context.Context, in RunInput) (ManageResult, error) {
 	return withRun(ctx, a, in, func(r *run) (ManageResult, error) {
-		decision, err := ask(ctx, r, func(raw []byte) (task.Decision, error) { return task.ParseDecision(in.Brief.Offer, raw) })
+		decision, err := ask(ctx, r, func(raw []byte) (task.Decision, error) {
+			decision, err := task.ParseDecision(in.Brief.Offer, raw)
+			if err != nil {
+				return decision, err
+			}
+			return decision, r.vet(ctx, decision)
+		})
 		return ManageResult{Decision: decision, Metered: r.metered()}, r.halted(err)
 	})
 }

@@ -24,6 +24,8 @@ type worktree struct {
 const (
 	// generationNote holds the generation that the worktree was set up for.
 	generationNote = "generation"
+	// baseNote holds the commit that it was set up on.
+	baseNote = "base"
 	// editorNote names the worker's run whose edits the worktree holds.
 	editorNote = "editor"
 )
@@ -35,11 +37,11 @@ func (s *site) enterWorktree(ctx context.Context) (worktree, error) {
 	return worktree{room: r, site: s}, err
 }
 
-// ready sets the worktree up, from clean, once for each generation and again
-// if it was deleted.
+// ready sets the worktree up, from clean, once for each generation and base,
+// and again if it was deleted.
 func (w worktree) ready(ctx context.Context) error {
 	generation := strconv.Itoa(w.site.Generation)
-	if w.recall(generationNote) == generation {
+	if base := w.recall(baseNote); w.recall(generationNote) == generation && (base == "" || base == baseName(w.site.Base)) {
 		return nil
 	}
 	if err := w.vacate(ctx); err != nil {
@@ -56,8 +58,14 @@ func (w worktree) ready(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := w.note(baseNote, baseName(w.site.Base)); err != nil {
+		return err
+	}
 	return w.note(generationNote, generation)
 }
+
+// baseName tells the empty Commit from a note that is missing.
+func baseName(base task.Commit) string { return "at " + string(base) }
 
 func (w worktree) setUp(ctx context.Context) error {
 	err := w.site.runner(w.room).Setup(ctx, w.Dir(), w.site.Setup)

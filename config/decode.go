@@ -23,7 +23,8 @@ type decoder struct {
 	source string
 	lines  []string
 	found  layer
-	nodes  int
+	// room is how many more nodes may be read.
+	room int
 }
 
 // pair is one key of a mapping, with its value.
@@ -171,7 +172,7 @@ func (d *decoder) follow(n *yaml.Node) (*yaml.Node, error) {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
-	if d.nodes += 1 + len(n.Content); d.nodes > maxNodes {
+	if d.room -= 1 + len(n.Content); d.room < 0 {
 		return nil, d.errorf(n, "the file has too many values once its aliases are expanded; write the settings out, and fewer of them")
 	}
 	if d.startsWithBang(n) {

@@ -58,7 +58,7 @@ func readFile(path string) (layer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	d := decoder{source: path, lines: lines, found: layer{}}
+	d := decoder{source: path, lines: lines, found: layer{}, room: maxNodes}
 	return d.found, d.decode(root, reflect.ValueOf(&settings{}).Elem(), "")
 }
 
@@ -133,7 +133,7 @@ func readVariables(env proc.Env) (layer, error) {
 		switch {
 		case text == "":
 		case known:
-			d := decoder{source: name, found: found}
+			d := decoder{source: name, found: found, room: maxNodes}
 			node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 			if err := d.decode(node, reflect.New(settingTypes[key]).Elem(), key); err != nil {
 				return nil, err

@@ -39,7 +39,7 @@ func (d *Draft) attach(ctx context.Context, conn Connection, rec record.Record, 
 		return notices, err
 	}
 	// Nothing has happened yet, so the first start may have been cut off.
-	err = execute(ctx, conn, spec)
+	err = execute(ctx, conn, spec, d.req.Tasks...)
 	if _, running := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); running {
 		return notices, nil
 	}
@@ -82,7 +82,7 @@ func (d *Draft) mismatches(spec task.Spec, status Status) (found []mismatch) {
 		listed("waits for you at", spec.Approve, "has no gates"))
 
 	// The command that started a task still attaches once a person has extended it.
-	first, now, open := spec.Limits.Budget(), status.Budget, !status.State.Ended()
+	first, now, open := spec.Budget(), status.Budget, !status.State.Ended()
 	if now == (task.Budget{}) {
 		now = first
 	}

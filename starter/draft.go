@@ -16,9 +16,13 @@ import (
 	"github.com/belay/belay/internal/workspace"
 )
 
-// Request is a task as a user states it. Only Text, Dir and Env are required.
+// Request is a task or a project as a user states it. Only Dir, Env, and either
+// Text or Tasks are required.
 type Request struct {
 	Text string
+	// Tasks make it a project. So does Goal, which has Text divided into tasks.
+	Tasks []Item
+	Goal  bool
 	// Dir is any folder in the repository.
 	Dir string
 	// Env is the environment that the task runs with, as os.Environ gives it.
@@ -66,6 +70,12 @@ func NewDraft(ctx context.Context, req Request) (*Draft, error) {
 func (d *Draft) ID() ID { return d.spec.ID }
 
 func (d *Draft) fill(ctx context.Context, req Request) (err error) {
+	if req.Tasks != nil {
+		if err := task.ValidateItems(req.Tasks); err != nil {
+			return err
+		}
+		req.Text = listText(req.Tasks)
+	}
 	if err := d.name(req); err != nil {
 		return err
 	}
@@ -80,6 +90,9 @@ func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 		return err
 	}
 	d.spec.Repo, d.spec.Copy, d.spec.Protect = d.repo.ID(), cfg.Copy, cfg.Protect
+	if err := d.share(ctx, cfg); err != nil {
+		return err
+	}
 	if err := d.limit(req, cfg.Limits); err != nil {
 		return err
 	}
@@ -89,7 +102,10 @@ func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 	if err := d.cast(req, cfg); err != nil {
 		return err
 	}
-	return d.chooseChecks(ctx, req, cfg.Suite)
+	if err := d.chooseChecks(ctx, req, cfg.Suite); err != nil || req.Tasks == nil && !req.Goal {
+		return err
+	}
+	return d.charter(req, cfg.Limits)
 }
 
 func (d *Draft) name(req Request) (err error) {

@@ -57,10 +57,10 @@ func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (s
 		}
 		c.recall(&latest, status.Seq())
 		if status = latest; reached(status) || status.State.Ended() && !status.Settling {
-			c.recall(&status, 0)
+			c.complete(ctx, &status)
 			return status, nil
 		}
-		f.wait(ctx, pause)
+		f.wait(ctx, pause, status)
 	}
 }
 
@@ -93,11 +93,15 @@ func (f *follower) unwatch() {
 	}
 }
 
-func (f *follower) wait(ctx context.Context, pause time.Duration) {
+func (f *follower) wait(ctx context.Context, pause time.Duration, status Status) {
+	var closed <-chan struct{}
+	if !status.Unstarted {
+		closed = f.watch(ctx)
+	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(pause):
-	case <-f.watch(ctx):
+	case <-closed:
 		f.unwatch()
 	}
 }

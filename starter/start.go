@@ -43,7 +43,7 @@ func (c *Client) Start(ctx context.Context, d *Draft) (Opening, error) {
 	origin, err := rec.Origin()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = d.begin(ctx, conn, rec)
+		err = d.begin(ctx, conn, c.store)
 		if isRefusal(err) {
 			_ = rec.Remove() // it holds nothing that has run
 		}
@@ -52,7 +52,7 @@ func (c *Client) Start(ctx context.Context, d *Draft) (Opening, error) {
 		return Opening{}, err
 	case origin.Spec.Repo != d.spec.Repo:
 		return Opening{}, refuse("the id %s is taken by a task in %s; choose another with --id", d.ID(), origin.RepoPath)
-	case origin.Spec.Text != d.spec.Text:
+	case origin.Spec.Text != d.spec.Text, origin.Spec.Project != "", (origin.Spec.Charter == nil) != (d.spec.Charter == nil):
 		return Opening{}, refuse("the id %s is taken by a task with another text; choose another with --id, or follow that task with: belay wait %[1]s", d.ID())
 	default:
 		notices, err := d.attach(ctx, conn, rec, origin.Spec)
@@ -60,7 +60,7 @@ func (c *Client) Start(ctx context.Context, d *Draft) (Opening, error) {
 	}
 }
 
-func (d *Draft) begin(ctx context.Context, conn Connection, rec record.Record) error {
+func (d *Draft) begin(ctx context.Context, conn Connection, store record.Store) error {
 	_, taken, err := d.repo.Branch(ctx, d.ID().Branch())
 	if err != nil {
 		return err
@@ -68,20 +68,28 @@ func (d *Draft) begin(ctx context.Context, conn Connection, rec record.Record) e
 	if taken {
 		return refuse("the id %s is taken: the branch %s exists; choose another with --id", d.ID(), d.ID().Branch())
 	}
+	if err := d.reserve(ctx, store); err != nil {
+		return err
+	}
 	d.spec.Queue = conn.Queue
 	origin := record.Origin{Spec: d.spec, RepoPath: d.repo.Root()}
-	if err := rec.Create(origin, d.launch, task.NewStatus(d.spec, time.Now())); err != nil {
+	if err := store.Task(d.ID()).Create(origin, d.launch, task.NewStatus(d.spec, time.Now())); err != nil {
 		return fmt.Errorf("write the task's record: %w", err)
 	}
-	err = execute(ctx, conn, d.spec)
+	err = execute(ctx, conn, d.spec, d.req.Tasks...)
 	if _, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken {
 		return refuse("the id %s is taken on this Temporal server; choose another with --id", d.ID())
 	}
 	return err
 }
 
-func execute(ctx context.Context, conn Connection, spec task.Spec) error {
+func execute(ctx context.Context, conn Connection, spec task.Spec, items ...Item) error {
 	const maxSummary = 200
+	in := workflows.TaskInput{Spec: spec, Searchable: conn.Searchable}
+	var workflow, input any = workflows.Task, in
+	if spec.Charter != nil {
+		workflow, input = workflows.Project, projectInput(in, items)
+	}
 	// Ctrl-C must not leave it open whether the task has started.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
@@ -93,7 +101,7 @@ func execute(ctx context.Context, conn Connection, spec task.Spec) error {
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 		StaticSummary:                            task.Clip(task.Literal(task.FirstLine(spec.Text)), maxSummary),
 		StaticDetails:                            details(spec.Text),
-	}, workflows.Task, workflows.TaskInput{Spec: spec, Searchable: conn.Searchable})
+	}, workflow, input)
 	if err != nil {
 		return fmt.Errorf("start the task: %w", err)
 	}

@@ -23,9 +23,15 @@ const queryTimeout = 10 * time.Second
 func (c *Client) Status(ctx context.Context, id ID) (Status, error) {
 	status, err := c.glance(ctx, id)
 	if err == nil {
-		c.recall(&status, 0)
+		c.complete(ctx, &status)
 	}
 	return status, err
+}
+
+// complete adds what is too costly for each poll.
+func (c *Client) complete(ctx context.Context, status *Status) {
+	c.recall(status, 0)
+	c.muster(ctx, status, func(Status) bool { return true })
 }
 
 // recall makes a timeline reach back to the event after seq. A workflow keeps
@@ -47,14 +53,17 @@ func (c *Client) List(ctx context.Context) ([]Status, error) {
 	}
 	statuses := make([]Status, 0, len(ids))
 	for _, id := range ids {
-		status, err := c.glance(ctx, id)
+		if _, err := c.store.Task(id).Status(); errors.Is(err, fs.ErrNotExist) {
+			continue // its project has not started it
+		}
+		status, err := c.own(ctx, id)
 		if isRefusal(err) {
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		status.Timeline = nil
+		status.Timeline, status.Tasks = nil, nil
 		statuses = append(statuses, status)
 	}
 	slices.SortFunc(statuses, func(a, b Status) int { return b.Started.Compare(a.Started) })
@@ -83,6 +92,17 @@ func (c *Client) glance(ctx context.Context, id ID) (Status, error) {
 	if _, err := task.ParseID(string(id)); err != nil {
 		return Status{}, &InputError{Err: err}
 	}
+	if status, ok, err := c.unstarted(ctx, id); ok || err != nil {
+		status.Dir = c.store.Task(id).Dir
+		return status, err
+	}
+	status, err := c.own(ctx, id)
+	c.muster(ctx, &status, func(known Status) bool { return known.State == task.Waiting })
+	return status, err
+}
+
+// own is what a task or project says of itself.
+func (c *Client) own(ctx context.Context, id ID) (Status, error) {
 	rec := c.store.Task(id)
 	status, err := rec.Status()
 	if err != nil || !status.State.Ended() {

@@ -29,8 +29,13 @@ func (c *Client) Decide(ctx context.Context, id ID, answer Answer, env []string)
 		return status, err
 	}
 	if status.Question.Topic == task.TopicFault && answer.Action != task.Abandon {
-		if err := relaunch(ctx, c.store.Task(id), env); err != nil {
-			return status, err
+		for _, s := range append([]Status{status}, status.Tasks...) {
+			if s.Unstarted || s.State.Ended() {
+				continue
+			}
+			if err := relaunch(ctx, c.store.Task(s.ID), env); err != nil {
+				return status, err
+			}
 		}
 	}
 	answer.Question, answer.Ref = status.Question.Number, rand.Text()
@@ -96,6 +101,11 @@ func (c *Client) control(ctx context.Context, id ID, action task.ControlAction, 
 // Cancel stops a task and returns once its processes have ended and its work
 // is under a ref.
 func (c *Client) Cancel(ctx context.Context, id ID) (Status, error) {
+	if status, err := c.glance(ctx, id); err == nil && status.Unstarted && !status.State.Ended() {
+		if status, err = c.strike(ctx, status); status.Unstarted {
+			return status, err
+		}
+	}
 	if status, err := c.consult(ctx, id, unended); err != nil {
 		return status, err
 	}
@@ -114,6 +124,9 @@ func (c *Client) consult(ctx context.Context, id ID, check func(Status) error) (
 	}
 	if err := check(status); err != nil {
 		return status, unchanged(id, err)
+	}
+	if status.Unstarted {
+		return status, unchanged(id, fmt.Errorf("its project has not started it; steer %s instead", status.Project))
 	}
 	return status, nil
 }

@@ -27,6 +27,11 @@ func (t *taskRun) carryOut(ctx workflow.Context, i task.Intervention, cause task
 	case task.Replan:
 		t.direct(i)
 		t.reopen(task.Planner)
+	case task.Wait, task.Prerequisite, task.Split:
+		t.send(task.Errand{Purpose: task.Purpose(i.Action), Tasks: i.Tasks})
+		if i.Tasks = nil; i.Instructions != "" {
+			t.direct(i)
+		}
 	case task.Promote:
 		t.Cast[i.About] = t.Spec.Stronger[t.Cast[i.About]]
 		fallthrough
@@ -89,7 +94,7 @@ func (t *taskRun) recreate(ctx workflow.Context, i task.Intervention) {
 	t.direct(i)
 
 	old := t.Status.Generation
-	t.Generation, t.reborn = Generation{}, true
+	t.Generation, t.reborn, t.Behind = Generation{}, true, t.Spec.Project != ""
 	t.Runs++ // a run that was interrupted is never continued
 	t.Status.Generation, t.Status.Checkpoint = old+1, ""
 	t.Status.Stage, t.Status.Round = task.Researcher, 0

@@ -46,10 +46,7 @@ func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) 
 // runChecks returns once the result says something about the work. A fault of the
 // machine costs no round: it is waited out, or goes to a person.
 func (t *taskRun) runChecks(ctx workflow.Context, c *candidate) error {
-	in := activities.CheckInput{
-		Scope: t.scope(), Suite: t.Spec.Suite, Commit: c.Commit, Allowed: t.Allowed, Task: t.Spec.Text,
-		Protect: t.Spec.Protect, Earlier: t.Work.Checkpoints(),
-	}
+	in := t.checkInput(c.Commit)
 	for waits := outageWaits; ; waits = waits[1:] {
 		doing := task.InRound("checks", c.Round)
 		t.begin(ctx, task.Worker, c.Round, doing)
@@ -72,7 +69,18 @@ func (t *taskRun) runChecks(ctx workflow.Context, c *candidate) error {
 	}
 }
 
+func (t *taskRun) checkInput(commit task.Commit) activities.CheckInput {
+	in := activities.CheckInput{
+		Scope: t.scope(), Suite: t.Spec.Suite, Commit: commit, Allowed: t.Allowed, Task: t.Spec.Text,
+		Protect: t.Spec.Protect, Earlier: t.Work.Checkpoints(),
+	}
+	if t.Collision != nil {
+		in.Conflicts = t.Collision.Conflicts
+	}
+	return in
+}
+
 // stranded reports whether the machine kept the checks from judging the candidate.
 func (c *candidate) stranded() bool {
-	return c != nil && c.Checks != nil && c.Checks.Diagnosis != nil && c.Checks.Diagnosis.Class == task.Environment
+	return c != nil && c.Checks != nil && c.Checks.Stranded()
 }

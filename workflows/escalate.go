@@ -21,7 +21,12 @@ const (
 func (t *taskRun) escalate(ctx workflow.Context, e task.Escalation) {
 	e.Producer = t.producer()
 	e.Attempts, e.Trail = t.loop(e.Producer).History(), t.Trail
+	if t.Status.IsProject {
+		t.ask(ctx, e.Question()) // a goal is the project manager's own work
+		return
+	}
 	t.Escalation = &e
+	t.compare(e.Question())
 	t.Escalations++
 
 	details := slices.Clone(e.Questions)
@@ -40,7 +45,7 @@ func (t *taskRun) climb(ctx workflow.Context) error {
 	e := *t.Escalation
 	t.begin(ctx, t.Status.Stage, t.Status.Round, fmt.Sprintf("escalation %d", t.Escalations))
 	c := Case{Crew: t.crew(), Brief: t.brief(task.Coordinator, 0), Commit: t.latest(), Leeway: t.leeway(e.Role)}
-	c.Brief.Escalation, c.Brief.Draft = &e, t.loop(e.Producer).Draft
+	c.Brief.Escalation, c.Brief.Draft, c.Brief.Outlook = &e, t.loop(e.Producer).Draft, t.Outlook
 
 	ruling := Ruling{Tally: t.tally()}
 	err := child(ctx, fmt.Sprintf("escalation-%d", t.Escalations), e.Reason, Coordinator, c).Get(ctx, &ruling)
@@ -74,6 +79,7 @@ func (t *taskRun) climb(ctx workflow.Context) error {
 
 func (t *taskRun) leeway(stuck task.Role) task.Leeway {
 	leeway := task.Leeway{CanRecreate: t.Recreations < t.Spec.Limits.MaxRecreations, Stronger: t.Spec.Stronger[t.Cast[stuck]]}
+	leeway.CanWait, leeway.CanGrow = t.Outlook.Awaitable() != nil, t.Outlook != nil && t.Outlook.Room > 0
 	for _, level := range task.Levels() {
 		if t.Interventions[level] >= t.Spec.Limits.MaxInterventions {
 			leeway.Spent = append(leeway.Spent, level)
@@ -84,6 +90,8 @@ func (t *taskRun) leeway(stuck task.Role) task.Leeway {
 
 // remember enters a decision in the task's story, and counts it against its level.
 func (t *taskRun) remember(ctx workflow.Context, i task.Intervention) {
+	tasks := task.ListItems(i.Tasks)
+	i.Tasks = nil
 	t.Trail = task.Last(append(slices.Clone(t.Trail), i), maxDecisions)
 	if i.By.Manages() && i.Action != task.Escalate {
 		if t.Interventions == nil {
@@ -95,7 +103,7 @@ func (t *taskRun) remember(ctx workflow.Context, i task.Intervention) {
 	if i.Instructions != "" {
 		event.Details = []string{i.Instructions}
 	}
-	body := slices.Concat([]string{i.Reason, i.Instructions}, prefixed("Avoid: ", i.Pitfalls), prefixed("Dropped: ", i.Dropped))
+	body := slices.Concat([]string{i.Reason, i.Instructions}, prefixed("Avoid: ", i.Pitfalls), prefixed("Dropped: ", i.Dropped), []string{tasks})
 	t.record(ctx, task.Entry{Event: event, Body: strings.TrimSpace(strings.Join(body, "\n\n"))})
 }
 

@@ -12,18 +12,23 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-// finish ends the run: by continuing as new, or as the task ended, so that
-// Temporal shows a failed task as failed.
-func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, error) {
-	t.dropBaseline(ctx)
-	if errors.Is(outcome, errContinue) {
-		t.drain(ctx)
-		// A cancellation does not carry over to the next run.
-		if outcome = ctx.Err(); outcome == nil {
-			return t.Status, workflow.NewContinueAsNewError(ctx, Task, TaskInput{Spec: t.Spec, Searchable: t.searchable, Carried: &t.Progress})
-		}
+// continues reports whether the run should now continue as new. A cancellation does
+// not carry over to the next run, so it becomes the outcome instead.
+func (t *taskRun) continues(ctx workflow.Context, outcome *error) bool {
+	if t.dropBaseline(ctx); !errors.Is(*outcome, errContinue) {
+		return false
 	}
+	t.drain(ctx)
+	*outcome = ctx.Err()
+	return *outcome == nil
+}
 
+func (t *taskRun) carried() TaskInput {
+	return TaskInput{Spec: t.Spec, Searchable: t.searchable, Carried: &t.Progress}
+}
+
+// finish ends the run as the task ended, so that Temporal shows a failed task as failed.
+func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, error) {
 	t.Status.Question = nil
 	t.learn(ctx, outcome)
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
@@ -32,6 +37,9 @@ func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, erro
 	switch {
 	case outcome == nil:
 		t.end(ctx, task.Done, task.EventDone, t.delivery())
+		return t.Status, nil
+	case errors.Is(outcome, errSplit):
+		t.end(ctx, task.Cancelled, task.EventSplit, "into "+task.JoinIDs(t.Status.Parts, ", "))
 		return t.Status, nil
 	case temporal.IsCanceledError(outcome):
 		t.end(ctx, task.Cancelled, task.EventCancelled, "")
@@ -67,6 +75,9 @@ func (t *taskRun) end(ctx workflow.Context, state task.State, kind task.EventKin
 }
 
 func (t *taskRun) delivery() string {
+	if t.Status.IsProject {
+		return t.Status.Result.Summary
+	}
 	if t.Status.Result.NoChange {
 		return "no change was needed"
 	}

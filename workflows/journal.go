@@ -30,6 +30,7 @@ type index struct {
 
 var (
 	repositoryKey = temporal.NewSearchAttributeKeyKeyword("BelayRepository")
+	projectKey    = temporal.NewSearchAttributeKeyKeyword("BelayProject")
 	stateKey      = temporal.NewSearchAttributeKeyKeyword("BelayState")
 	stageKey      = temporal.NewSearchAttributeKeyKeyword("BelayStage")
 )
@@ -88,17 +89,22 @@ func (t *taskRun) flush(ctx workflow.Context) {
 	_ = workflow.Await(ctx, func() bool { return len(t.unwritten) == 0 })
 }
 
-// publish brings Temporal's view of the task up to date.
+// publish brings Temporal's view of the task up to date, and its project's.
 func (t *taskRun) publish(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, t.Status.Markdown())
+	t.report(ctx)
 	now := index{state: t.Status.State, stage: t.Status.Stage}
 	if !t.searchable || now == t.indexed {
 		return
 	}
 	t.indexed = now
-	err := workflow.UpsertTypedSearchAttributes(ctx,
-		repositoryKey.ValueSet(string(t.Spec.Repo)), stateKey.ValueSet(string(now.state)), stageKey.ValueSet(string(now.stage)))
-	if err != nil {
+	attributes := []temporal.SearchAttributeUpdate{
+		repositoryKey.ValueSet(string(t.Spec.Repo)), stateKey.ValueSet(string(now.state)), stageKey.ValueSet(string(now.stage)),
+	}
+	if t.Spec.Project != "" {
+		attributes = append(attributes, projectKey.ValueSet(string(t.Spec.Project)))
+	}
+	if err := workflow.UpsertTypedSearchAttributes(ctx, attributes...); err != nil {
 		workflow.GetLogger(ctx).Warn("The search attributes are out of date", "error", err)
 	}
 }

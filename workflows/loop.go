@@ -69,7 +69,7 @@ func (t *taskRun) converge(ctx workflow.Context, producer task.Role, critics ...
 // produce runs the next round, unless the loop is not worth another.
 func (t *taskRun) produce(ctx workflow.Context, producer task.Role, loop *task.Loop) error {
 	if why := loop.Exhausted(t.Spec.Limits); why != "" {
-		return stuck{task.Escalation{Cause: task.Exhausted, Role: producer, Reason: fmt.Sprintf("the %s is stuck: %s", producer, why)}}
+		return stuck{task.Escalation{Cause: task.Exhausted, Role: producer, Reason: fmt.Sprintf("the %s is stuck: %s", producer.Label(), why)}}
 	}
 	brief := t.brief(producer, loop.Round+1)
 	brief.Attempts, brief.Draft, brief.ChangeApproach = loop.History(), loop.Draft, loop.Repeating()
@@ -78,6 +78,9 @@ func (t *taskRun) produce(ctx workflow.Context, producer task.Role, loop *task.L
 		c.Commit = t.latest()
 	}
 
+	if brief.Goal {
+		return t.propose(ctx, brief, c)
+	}
 	var result activities.ProduceResult
 	if err := t.runAgent(ctx, act.Produce, brief, c.Commit, &result); err != nil {
 		return err
@@ -97,7 +100,7 @@ func (t *taskRun) receive(ctx workflow.Context, c *candidate) error {
 	switch s := c.Submission; s.Status {
 	case task.Lost:
 		return stuck{task.Escalation{
-			Cause: task.Unclear, Role: c.Producer, Reason: fmt.Sprintf("the %s is lost", c.Producer), Questions: s.Questions, Evidence: s.Summary,
+			Cause: task.Unclear, Role: c.Producer, Reason: fmt.Sprintf("the %s is lost", c.Producer.Label()), Questions: s.Questions, Evidence: s.Summary,
 		}}
 	case task.Blocked:
 		t.reject(ctx, c, &rejection{by: task.ByItself, summary: s.Summary, findings: []task.Finding{{Where: "blocked", Problem: s.Evidence}}})

@@ -11,11 +11,23 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-// ask puts a question to a person.
-func (t *taskRun) ask(ctx workflow.Context, q task.Question) {
+// appeal takes a question to a person, unless the project asks it for many tasks.
+func (t *taskRun) appeal(ctx workflow.Context, q task.Question) {
+	if !shared(&q) || !t.compare(q) {
+		t.ask(ctx, q)
+	}
+}
+
+func (t *taskRun) number(q task.Question) *task.Question {
 	t.Questions++
 	q.Number, q.Options, q.Evidence = t.Questions, q.Topic.Options(), task.ClipMiddle(q.Evidence, task.MaxEvidence)
-	t.Status.State, t.Status.Doing, t.Status.Question, t.Status.Settling = task.Waiting, "", &q, true
+	return &q
+}
+
+// ask puts a question to a person.
+func (t *taskRun) ask(ctx workflow.Context, question task.Question) {
+	q := t.number(question)
+	t.Status.State, t.Status.Doing, t.Status.Question, t.Status.Settling = task.Waiting, "", q, true
 	t.record(ctx, task.Entry{Event: task.Event{Kind: task.EventAsked, Text: q.Why, Details: q.Asks}, Body: q.Evidence})
 	asking := t.Status
 	t.flush(ctx)
@@ -28,13 +40,9 @@ func (t *taskRun) ask(ctx workflow.Context, q task.Question) {
 // The wait sets no timer and runs nothing, so it costs nothing.
 func (t *taskRun) awaitPerson(ctx workflow.Context) error {
 	for {
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case t.Abandoned != nil:
-			return errors.New(t.Abandoned.Reason)
-		case t.reborn, workflow.GetInfo(ctx).GetContinueAsNewSuggested():
-			return errContinue
+		switch err := t.interruption(ctx); {
+		case err != nil:
+			return err
 		case t.Status.Question != nil:
 		case !t.Paused:
 			return nil
@@ -42,8 +50,21 @@ func (t *taskRun) awaitPerson(ctx workflow.Context) error {
 			t.Status.State, t.Status.Doing = task.Paused, ""
 			t.note(ctx, task.EventPaused, "")
 		}
-		heard := t.heard
-		_ = workflow.Await(ctx, func() bool { return t.heard != heard })
+		t.awaitSignal(ctx)
+	}
+}
+
+// interruption says why this run cannot go on, if it cannot.
+func (t *taskRun) interruption(ctx workflow.Context) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case t.Abandoned != nil:
+		return errors.New(t.Abandoned.Reason)
+	case t.reborn, workflow.GetInfo(ctx).GetContinueAsNewSuggested():
+		return errContinue
+	default:
+		return nil
 	}
 }
 
@@ -60,12 +81,11 @@ func (t *taskRun) untilPaused(ctx workflow.Context, step func(workflow.Context) 
 	return nil
 }
 
-// answer takes a decision that settles the open question.
-func (t *taskRun) answer(ctx workflow.Context, a task.Answer) error {
+// take closes the open question with a decision that fits it.
+func (t *taskRun) take(ctx workflow.Context, a task.Answer) (task.Intervention, error) {
 	if err := a.Check(t.Status); err != nil {
-		return err
+		return task.Intervention{}, err
 	}
-	topic := t.Status.Question.Topic
 	a.Question, a.Ref = t.Status.Question.Number, task.OneLine(a.Ref)
 	t.Status.State, t.Status.Question, t.Status.Answered = task.Running, nil, &a
 	i := task.Intervention{
@@ -73,8 +93,17 @@ func (t *taskRun) answer(ctx workflow.Context, a task.Answer) error {
 		Decision: task.Decision{Action: a.Action, Instructions: a.Message},
 	}
 	t.remember(ctx, i)
+	return i, nil
+}
 
-	switch {
+// answer carries out a decision that settles the open question.
+func (t *taskRun) answer(ctx workflow.Context, a task.Answer) error {
+	asked := t.Status.Question
+	i, err := t.take(ctx, a)
+	if err != nil {
+		return err
+	}
+	switch topic := asked.Topic; {
 	case a.Action == task.Abandon, a.Action == task.Recreate, topic == task.TopicStuck:
 		t.carryOut(ctx, i, task.Exhausted)
 	case topic == task.TopicLost:
@@ -137,7 +166,7 @@ func (t *taskRun) notify(ctx workflow.Context, status task.Status) {
 	if !t.Spec.Notify {
 		return
 	}
-	status.Timeline, status.Settling = nil, false
+	status.Timeline, status.Tasks, status.Settling = nil, nil, false
 	err := await(ctx, t.execute(ctx, "notifying", act.Notify, activities.NotifyInput{Scope: t.scope(), Status: status}), nil)
 	if err != nil && !temporal.IsCanceledError(err) {
 		t.note(ctx, task.EventWarning, "the notification failed: "+err.Error())

@@ -3,6 +3,7 @@ package workflows
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
@@ -10,26 +11,46 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
+// mailroom is a run's signals, those that it gets and those that it sends.
+type mailroom struct {
+	courier
+	signals []workflow.ReceiveChannel
+	// heard counts the signals that this run has handled.
+	heard int
+	// refuse is told of a signal that was malformed or could not be applied.
+	refuse func(workflow.Context, string)
+}
+
 // listen serves the status query and the signals, and keeps the record current,
 // for as long as the run lasts.
 func (t *taskRun) listen(ctx workflow.Context) error {
-	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	t.publish(ctx)
-	workflow.Go(ctx, t.keepRecord)
-	handle(ctx, t, GuidanceSignal, t.guide)
-	handle(ctx, t, DecisionSignal, t.answer)
-	handle(ctx, t, ControlSignal, t.control)
+	ctx = t.attend(ctx)
+	handle(ctx, &t.mailroom, GuidanceSignal, t.guide)
+	handle(ctx, &t.mailroom, DecisionSignal, t.answer)
+	handle(ctx, &t.mailroom, ControlSignal, t.control)
+	handle(ctx, &t.mailroom, replySignal, t.hearProject)
+	handle(ctx, &t.mailroom, landingSignal, t.hearQueue)
 	return workflow.SetQueryHandler(ctx, StatusQuery, func() (task.Status, error) { return t.Status, nil })
 }
 
+// attend starts what goes on beside the run, and returns the context in which it does.
+// A signal gets no answer, so one that is refused is entered in the story instead.
+func (t *taskRun) attend(ctx workflow.Context) workflow.Context {
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	t.refuse = func(ctx workflow.Context, why string) { t.note(ctx, task.EventIgnored, why) }
+	t.publish(ctx)
+	workflow.Go(ctx, t.keepRecord)
+	workflow.Go(ctx, t.carry)
+	return ctx
+}
+
 // handle applies each signal of one name. A handler never blocks, and changes
-// nothing when it returns an error. A signal gets no answer, so one that is
-// malformed or refused is entered in the task's story instead.
-func handle[T any](ctx workflow.Context, t *taskRun, name string, apply func(workflow.Context, T) error) {
+// nothing when it returns an error.
+func handle[T any](ctx workflow.Context, m *mailroom, name string, apply func(workflow.Context, T) error) {
 	signals := workflow.GetSignalChannel(ctx, name)
-	t.signals = append(t.signals, signals)
+	m.signals = append(m.signals, signals)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		// A blocked Receive would take a signal out of drain's sight before this
+		// A blocked Receive would take a signal out of quiet's sight before this
 		// coroutine has had its turn.
 		for workflow.Await(ctx, func() bool { return signals.Len() > 0 }) == nil {
 			var raw converter.RawValue
@@ -42,23 +63,27 @@ func handle[T any](ctx workflow.Context, t *taskRun, name string, apply func(wor
 				err = apply(ctx, payload)
 			}
 			if err != nil {
-				t.note(ctx, task.EventIgnored, fmt.Sprintf("a %s signal: %v", name, err))
+				m.refuse(ctx, fmt.Sprintf("a %s signal: %v", name, err))
 			}
-			t.heard++
+			m.heard++
 		}
 	})
+}
+
+// quiet reports whether every signal has been handled or sent.
+func (m *mailroom) quiet() bool {
+	return m.idle() && !slices.ContainsFunc(m.signals, func(signals workflow.ReceiveChannel) bool { return signals.Len() > 0 })
+}
+
+// awaitSignal returns once another signal has been handled, or ctx has ended.
+func (m *mailroom) awaitSignal(ctx workflow.Context) {
+	heard := m.heard
+	_ = workflow.Await(ctx, func() bool { return m.heard != heard })
 }
 
 // drain returns once every signal is handled and recorded. The caller must not
 // block again before it ends the run, or a signal could be lost.
 func (t *taskRun) drain(ctx workflow.Context) {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	_ = workflow.Await(ctx, func() bool {
-		for _, signals := range t.signals {
-			if signals.Len() > 0 {
-				return false
-			}
-		}
-		return len(t.unwritten) == 0
-	})
+	_ = workflow.Await(ctx, func() bool { return t.quiet() && len(t.unwritten) == 0 })
 }

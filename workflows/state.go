@@ -15,6 +15,8 @@ type TaskInput struct {
 	Spec task.Spec `json:"spec"`
 	// Searchable says that the server knows Belay's search attributes.
 	Searchable bool `json:"searchable,omitempty"`
+	// Guidance is what the user had told the task's project before it started.
+	Guidance []string `json:"guidance,omitempty"`
 	// Carried is nil in a task's first run.
 	Carried *Progress `json:"carried,omitempty"`
 }
@@ -50,6 +52,12 @@ type Progress struct {
 	Guidance  []string `json:"guidance,omitempty"`
 	Paused    bool     `json:"paused,omitempty"`
 
+	// Tickets counts the task's visits to the merge queue. Behind means that it must
+	// move to its target's tip before it goes on.
+	Tickets int  `json:"tickets,omitempty"`
+	Behind  bool `json:"behind,omitempty"`
+
+	Membership
 	Generation
 }
 
@@ -66,6 +74,12 @@ type Generation struct {
 	Allowed task.Exceptions `json:"allowed,omitzero"`
 	// Verified is the work that passed the checks and both judges.
 	Verified *candidate `json:"verified,omitempty"`
+
+	// Claimed means that the project has been told which files the plan names.
+	Claimed   bool            `json:"claimed,omitempty"`
+	Collision *task.Collision `json:"collision,omitempty"`
+	// Proposed are the tasks into which a project's goal would be divided.
+	Proposed []task.Item `json:"proposed,omitempty"`
 }
 
 // taskRun is one run of the Task workflow.
@@ -73,10 +87,11 @@ type taskRun struct {
 	Spec task.Spec
 	Progress
 	journal
+	mailroom
 
-	signals []workflow.ReceiveChannel
-	// heard counts the signals that this run has handled.
-	heard int
+	// reported is what the project was last told, and landing the merge queue's answer.
+	reported news
+	landing  *task.Landing
 	// interrupt stops the step under way, and stopBaseline the checks beside it.
 	interrupt, stopBaseline workflow.CancelFunc
 	baseline                workflow.Future
@@ -91,7 +106,8 @@ func newTaskRun(ctx workflow.Context, in TaskInput) *taskRun {
 	if in.Carried != nil {
 		t.Progress = *in.Carried
 	} else {
-		t.Progress = Progress{Status: task.NewStatus(in.Spec, workflow.Now(ctx)), Cast: maps.Clone(in.Spec.Cast)}
+		t.Progress = Progress{Status: task.NewStatus(in.Spec, workflow.Now(ctx)), Cast: maps.Clone(in.Spec.Cast), Guidance: in.Guidance}
+		t.Status.Guidance = len(in.Guidance)
 	}
 	return t
 }
@@ -167,6 +183,10 @@ func (t *taskRun) brief(role task.Role, round int) task.Brief {
 		NoChecks:   t.Spec.NoChecks,
 		Protect:    t.Spec.Protect,
 		Baseline:   t.Baseline,
+		Goal:       t.Status.IsProject,
+	}
+	if role.Writes() || role == task.WorkValidator || role == task.Reviewer {
+		b.Collision = t.Collision
 	}
 	if b.Rescoped != nil {
 		b.Task = b.Rescoped.Task

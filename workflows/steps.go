@@ -71,6 +71,7 @@ func (t *taskRun) deliver(ctx workflow.Context) error {
 		return ctx.Err()
 	}
 	// From here on, a cancellation would leave it open whether a ref has moved.
+	step := ctx
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	c := t.Verified
 	doing := "delivering " + t.Status.Branch
@@ -79,8 +80,10 @@ func (t *taskRun) deliver(ctx workflow.Context) error {
 	if err := await(ctx, t.execute(ctx, doing, act.Deliver, activities.DeliverInput{Scope: t.scope(), Commit: c.Commit, Receipt: result.Receipt}), nil); err != nil {
 		return t.route(doing, "", err)
 	}
-	t.Status.Commit, t.Status.Result = c.Commit, result
-	if t.Spec.Into == "" {
+	if t.Status.Commit = c.Commit; t.Spec.Into != "" && since(ctx, "merge-queue") {
+		return t.land(step, c, result)
+	}
+	if t.Status.Result = result; t.Spec.Into == "" {
 		return nil
 	}
 	in := activities.LandInput{Scope: t.scope(), Commit: c.Commit, Branch: t.Spec.Into}

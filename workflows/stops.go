@@ -50,7 +50,7 @@ func (t *taskRun) route(doing string, role task.Role, err error) error {
 		return stuck{task.Escalation{
 			Cause: task.Faulty, Role: role, Reason: fmt.Sprintf("the %s's agent keeps failing", role.Label()), Evidence: h.Message,
 		}}
-	case h.Why == activities.Broken && t.Runs == 0:
+	case h.Why == activities.Broken && t.Runs == 0 && t.Spec.Project == "" && !t.Status.IsProject:
 		// Nothing is lost by failing, and running the task again picks up any fix.
 		return fmt.Errorf("%s failed: %w", doing, h)
 	default:

@@ -14,31 +14,37 @@ func Task(ctx workflow.Context, in TaskInput) (task.Status, error) {
 	if err := t.listen(ctx); err != nil {
 		return t.Status, err
 	}
-	return t.finish(ctx, t.run(ctx))
+	var outcome error
+	for t.Status.Result == nil && outcome == nil {
+		outcome = t.advance(ctx, t.pipeline)
+	}
+	if t.continues(ctx, &outcome) {
+		return t.Status, workflow.NewContinueAsNewError(ctx, Task, t.carried())
+	}
+	return t.finish(ctx, outcome)
 }
 
-// run sends whatever stops the pipeline to the cheapest layer that can mend
-// it, and then takes the pipeline up where it stopped.
-func (t *taskRun) run(ctx workflow.Context) error {
-	for t.Status.Result == nil {
-		if err := t.awaitPerson(ctx); err != nil {
-			return err
-		}
-		step := t.pipeline
-		switch {
-		case t.Away != nil:
-			step = t.awaitProvider
-		case t.Escalation != nil:
-			step = t.climb // Coordinator → ProjectManager → Overseer
-		}
-		err := t.untilPaused(ctx, step)
-		if stop, ok := errors.AsType[stuck](err); ok {
-			t.escalate(ctx, stop.Escalation)
-		} else if stop, ok := errors.AsType[needsPerson](err); ok {
-			t.ask(ctx, stop.Question)
-		} else if t.Away = absence(err); t.Away == nil && err != nil {
-			return err
-		}
+// advance runs the pipeline until it stops, and sends whatever stopped it to the
+// cheapest layer that can mend it. Once that has, the pipeline is taken up again.
+func (t *taskRun) advance(ctx workflow.Context, step func(workflow.Context) error) error {
+	if err := t.awaitPerson(ctx); err != nil {
+		return err
+	}
+	switch {
+	case t.Away != nil:
+		step = t.awaitProvider
+	case t.Errand != nil:
+		step = t.awaitProject
+	case t.Escalation != nil:
+		step = t.climb // Coordinator → ProjectManager → Overseer
+	}
+	err := t.untilPaused(ctx, step)
+	if stop, ok := errors.AsType[stuck](err); ok {
+		t.escalate(ctx, stop.Escalation)
+	} else if stop, ok := errors.AsType[needsPerson](err); ok {
+		t.appeal(ctx, stop.Question)
+	} else if t.Away = absence(err); t.Away == nil {
+		return err
 	}
 	return nil
 }
@@ -49,6 +55,9 @@ func (t *taskRun) pipeline(ctx workflow.Context) error {
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
+	if err := t.catchUp(ctx); err != nil {
+		return err
+	}
 	t.startBaseline(ctx)
 	if err := t.converge(ctx, task.Researcher, t.judge(task.ResearchValidator)); err != nil {
 		return err
@@ -57,7 +66,7 @@ func (t *taskRun) pipeline(ctx workflow.Context) error {
 		return err
 	}
 	if err := t.converge(ctx, task.Planner,
-		t.requireChecks, t.judge(task.PlanValidator), t.exceptionsGate, t.planGate); err != nil {
+		t.requireChecks, t.judge(task.PlanValidator), t.exceptionsGate, t.planGate); err != nil || t.stagger() {
 		return err
 	}
 	if err := t.converge(ctx, task.Worker,

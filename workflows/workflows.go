@@ -20,6 +20,16 @@ const (
 	GuidanceSignal = "guidance"
 	// ControlSignal takes a task.Control.
 	ControlSignal = "control"
+	// ReportSignal takes a task.Report to a project.
+	ReportSignal = "report"
+)
+
+// The signals that only workflows send.
+const (
+	replySignal   = "reply"   // a task.Reply, from a project to a task
+	ticketSignal  = "ticket"  // a Ticket, from a task to a merge queue
+	claimSignal   = "claim"   // a Claim, likewise
+	landingSignal = "landing" // a task.Landing, from a merge queue to a task
 )
 
 // Registry is a worker, a replayer or a test environment.
@@ -29,7 +39,7 @@ type Registry interface {
 
 // Register adds every workflow to r.
 func Register(r Registry) {
-	for _, fn := range []any{Task, Coordinator, ProjectManager, Overseer, Research} {
+	for _, fn := range []any{Task, Coordinator, ProjectManager, Overseer, Research, Project, MergeQueue} {
 		r.RegisterWorkflow(fn)
 	}
 }

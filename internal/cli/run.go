@@ -12,34 +12,40 @@ import (
 
 type runOptions struct {
 	starter.Request
-	file   string
-	detach bool
+	file, goal string
+	detach     bool
 }
 
 func newRun(a *app) *cobra.Command {
 	var opts runOptions
 	cmd := &cobra.Command{
-		Use:   `run {"TEXT" | -f FILE | -}`,
-		Short: "Start a task in this repository and follow it",
+		Use:   `run {"TEXT" | -f FILE | - | --goal "TEXT"}`,
+		Short: "Start a task or a project in this repository and follow it",
 		Long: `Starts a task and follows it to its end. The result is the branch belay/ID.
+
+A task list in YAML or JSON, or a --goal, starts a project: its tasks run side
+by side and land on --into, or else on belay/ID.
 
 Ctrl-C only detaches. Running again with the same --id and text attaches.`,
 		Example: `  belay run "Fix the rounding in total()"
   belay run -f task.md --id rounding --check "make test" --budget 3
   belay run "Drop the legacy importer" --approve plan,land
+  belay run -f backlog.yaml --into main --budget 50
+  belay run --goal "Add order history to the API and the web shop"
   gh issue view 12 | belay run - --detach`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if err := refuseBlank(cmd, "id", "base", "into", "agent", "repo", "budget", "budget-tokens", "approve"); err != nil {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseBlank(cmd, "id", "base", "into", "agent", "repo", "budget", "budget-tokens", "approve", "goal"); err != nil {
 				return err
 			}
-			if opts.Text, err = a.taskText(args, opts.file); err != nil {
+			if err := a.readRequest(args, &opts); err != nil {
 				return usage(err)
 			}
 			return a.run(cmd.Context(), opts)
 		},
 	}
 	f := cmd.Flags()
-	f.StringVarP(&opts.file, "file", "f", "", "read the task from `FILE`")
+	f.StringVarP(&opts.file, "file", "f", "", "read the task, or a task list in YAML or JSON, from `FILE`")
+	f.StringVar(&opts.goal, "goal", "", "have the project manager divide `TEXT` into tasks, and run them")
 	f.StringVar(&opts.Dir, "repo", ".", "work in the repository at `DIR`")
 	f.StringVar(&opts.ID, "id", "", "name the task `ID` (default: made from its text)")
 	f.StringVar(&opts.Base, "base", "", "start from `REF` (default: the --into branch, else HEAD)")
@@ -47,7 +53,7 @@ Ctrl-C only detaches. Running again with the same --id and text attaches.`,
 	f.StringVar(&opts.Agent, "agent", "", "let the agent `NAME` play every role")
 	f.StringArrayVar(&opts.Checks, "check", nil, "verify with `CMD` instead of the detected checks (repeats)")
 	f.BoolVar(&opts.NoChecks, "no-checks", false, "run no checks and rely on the judges alone")
-	f.Float64Var(&opts.BudgetUSD, "budget", 0, "spend at most `USD` (default: limits.budget_usd)")
+	f.Float64Var(&opts.BudgetUSD, "budget", 0, "spend at most `USD` (default: limits.budget_usd, or limits.project_budget_usd)")
 	f.Int64Var(&opts.BudgetTokens, "budget-tokens", 0, "use at most `N` tokens (default: limits.budget_tokens)")
 	f.StringSliceVar(&opts.Approve, "approve", nil, "wait for you at these `GATES`: plan, exceptions, land")
 	f.BoolVar(&opts.detach, "detach", false, "return as soon as the task has started")

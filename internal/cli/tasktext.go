@@ -8,10 +8,30 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/cli/view"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/textfile"
 )
+
+// readRequest reads what to do: a goal, a task list or one task.
+func (a *app) readRequest(args []string, opts *runOptions) (err error) {
+	switch list := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(opts.file))); {
+	case opts.goal != "" && (len(args) > 0 || opts.file != ""):
+		return errors.New("--goal stands for the tasks; give either a goal, in quotes, or a task")
+	case opts.goal != "":
+		opts.Text, err = a.taskText([]string{opts.goal}, "")
+		opts.Goal = true
+	case list && len(args) == 0:
+		var text string
+		if text, err = a.readUpTo(config.MaxListSize, opts.file, "the task list"); err == nil {
+			opts.Tasks, err = config.ParseTaskList(opts.file, text)
+		}
+	default:
+		opts.Text, err = a.taskText(args, opts.file)
+	}
+	return err
+}
 
 // taskText reads the task from the argument, the file or standard input.
 func (a *app) taskText(args []string, file string) (string, error) {
@@ -29,8 +49,6 @@ func (a *app) taskText(args []string, file string) (string, error) {
 	case file == "":
 		text, err := textfile.Decode([]byte(args[0]))
 		return text, about("the task", err)
-	case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))):
-		return "", fmt.Errorf("%s would be a task list, which this version cannot run; give one task, in Markdown or text", file)
 	default:
 		return a.readFile(file, "the task")
 	}
@@ -43,8 +61,12 @@ func isFile(name string) bool {
 
 // readFile reads the argument of -f, which holds what.
 func (a *app) readFile(name, what string) (string, error) {
+	return a.readUpTo(task.MaxText, name, what)
+}
+
+func (a *app) readUpTo(limit int, name, what string) (string, error) {
 	if name == "-" {
-		text, err := textfile.Read(a.In, task.MaxText)
+		text, err := textfile.Read(a.In, limit)
 		return text, about("standard input", err)
 	}
 	file, err := os.Open(name)
@@ -52,7 +74,7 @@ func (a *app) readFile(name, what string) (string, error) {
 		return "", fmt.Errorf("cannot read %s: %w; check the path after -f", what, err)
 	}
 	defer file.Close()
-	text, err := textfile.Read(file, task.MaxText)
+	text, err := textfile.Read(file, limit)
 	return text, about(name, err)
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -30,7 +31,7 @@ func (a *app) follow(ctx context.Context, client *starter.Client, id starter.ID)
 			_ = report(a, status, func(starter.Status) {})
 		}
 		return exitDetached
-	case errors.Is(err, errUnanswered) && a.out.Terminal():
+	case errors.Is(err, errUnanswered) && a.out.Terminal() && !status.IsProject:
 		return exitWaiting // the question is on the screen
 	case err != nil && !errors.Is(err, errUnanswered):
 		return err
@@ -51,10 +52,12 @@ func (a *app) accompany(ctx context.Context, client *starter.Client, id starter.
 			live.Update(status, steps)
 		})
 		live.Break()
-		if err != nil || status.Question == nil || !a.attended() {
+		asking := append([]starter.Status{status}, status.Tasks...)
+		i := slices.IndexFunc(asking, func(s starter.Status) bool { return s.Question != nil })
+		if err != nil || i < 0 || !a.attended() {
 			return status, err
 		}
-		if err := person.ask(ctx, status); err != nil {
+		if err := person.ask(ctx, asking[i]); err != nil {
 			return status, err
 		}
 	}

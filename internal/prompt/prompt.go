@@ -29,6 +29,9 @@ type Context struct {
 	Record string
 	// Lessons are what other tasks learnt that may bear on this one.
 	Lessons []task.Lesson
+	// Intents and TheirDiff are of the work that landed while the task was under way.
+	Intents   []string
+	TheirDiff string
 	// Story is what the librarian learns from.
 	Story task.Story
 }
@@ -56,10 +59,14 @@ func Render(brief task.Brief, c Context) (string, error) {
 	if brief.Role.Judges() && brief.Subject == nil && !judgesWork(brief.Role) {
 		return "", fmt.Errorf("the %s was given no document to judge", brief.Role.Label())
 	}
-	if brief.Role.Manages() && (brief.Escalation == nil || len(brief.Offer) == 0) {
+	if brief.Role.Manages() && (brief.Escalation == nil && !brief.Goal || len(brief.Offer) == 0) {
 		return "", fmt.Errorf("the %s was given nothing to decide", brief.Role.Label())
 	}
-	text, err := execute(string(brief.Role)+".tmpl", view{brief, c})
+	name := string(brief.Role)
+	if brief.Goal {
+		name = "goal_" + name
+	}
+	text, err := execute(name+".tmpl", view{brief, c})
 	if err != nil {
 		return "", fmt.Errorf("writing the %s's prompt: %w", brief.Role.Label(), err)
 	}

@@ -71,7 +71,7 @@ func scenes(say func(string) string) map[string]scene {
 		"worker-stuck": {task.Brief{Role: task.Worker, Research: research, Plan: plan, Suite: suite, Baseline: baseline, Allowed: asked, ChangeApproach: true,
 			Attempts: []task.Attempt{attempt(1, task.ByChecks), attempt(2, task.ByItself), attempt(3, task.ByChecks)}}, plain},
 		"worker-diagnosed": {task.Brief{Role: task.Worker, Plan: plan, Suite: suite, Attempts: []task.Attempt{attempt(1, "reviewer"), diagnosed}}, plain},
-		"work_validator": {task.Brief{Role: task.WorkValidator, Research: research, Plan: plan, Allowed: asked, Subject: work, Checks: report}, changed},
+		"work_validator":   {task.Brief{Role: task.WorkValidator, Research: research, Plan: plan, Allowed: asked, Subject: work, Checks: report}, changed},
 		"reviewer": {task.Brief{Role: task.Reviewer, Research: research, Plan: plan, Allowed: asked, Subject: work, Checks: report,
 			Attempts: []task.Attempt{attempt(1, "reviewer")}}, changed},
 		"reviewer-unchanged": {task.Brief{Role: task.Reviewer, Plan: plan, NoChecks: true, Subject: work}, plain},

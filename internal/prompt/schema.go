@@ -46,6 +46,10 @@ var descriptions = map[string]string{
 	"instructions": "What the chosen action asks for here, written for an agent that has seen none of this.",
 	"pitfalls":     "Mistakes to avoid, one line each.",
 	"dropped":      `With "rescope": each thing that the user asked for and the new task leaves out, and why.`,
+	"tasks":        "The tasks that the chosen action names or creates.",
+	"tasks.id":     "A short name of letters, digits and '-'. That of a new task must be new.",
+	"tasks.task":   "A new task's whole text, written for agents that have seen none of this.",
+	"tasks.after":  "The ids of the tasks that must land before a new one starts.",
 
 	"lessons":          "What would help another task in this repository. An empty list is a good answer.",
 	"lessons.title":    "One line that states the lesson itself.",
@@ -96,6 +100,9 @@ func Schema(role task.Role, offer ...task.Action) (json.RawMessage, error) {
 	}
 	for _, name := range foreignFields[role] {
 		delete(schema.Properties, name)
+	}
+	if !slices.ContainsFunc(offer, task.Action.NamesTasks) {
+		delete(schema.Properties, "tasks")
 	}
 	schema.PropertyOrder = slices.DeleteFunc(schema.PropertyOrder, func(name string) bool { return schema.Properties[name] == nil })
 	finish(schema, "")

@@ -34,7 +34,12 @@ type Launch struct {
 func (r Record) Origin() (Origin, error) { return readJSON[Origin](r.path(originFile)) }
 
 // SaveOrigin stores what was asked.
-func (r Record) SaveOrigin(origin Origin) error { return writeJSON(r.path(originFile), origin) }
+func (r Record) SaveOrigin(origin Origin) error {
+	if err := os.MkdirAll(r.Dir, dirMode); err != nil {
+		return err
+	}
+	return writeJSON(r.path(originFile), origin)
+}
 
 // Launch returns fs.ErrNotExist once the task has ended.
 func (r Record) Launch() (Launch, error) { return readJSON[Launch](r.path(launchFile)) }

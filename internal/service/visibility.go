@@ -25,12 +25,13 @@ func searchAttributes() []string {
 	return []string{"BelayRepository", "BelayProject", "BelayState", "BelayStage"}
 }
 
-// workingQuery finds the workflows that can move without a person.
+// workingQuery finds the workflows that can move without a person. A task that is
+// queued waits for its project, which can move if it can.
 func (c *Conn) workingQuery() string {
 	if !c.SearchAttributes {
 		return openQuery
 	}
-	return openQuery + " AND (BelayState IS NULL OR BelayState NOT IN ('waiting', 'paused'))"
+	return openQuery + " AND (BelayState IS NULL OR BelayState NOT IN ('waiting', 'paused', 'queued'))"
 }
 
 // matches reports whether a workflow matches the query.

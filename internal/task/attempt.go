@@ -20,6 +20,8 @@ const (
 	ByChecks Critic = "checks"
 	// ByItself is a producer that was blocked, or that ran out of steps.
 	ByItself Critic = "itself"
+	// ByMerge is a conflict with the target.
+	ByMerge Critic = "merge_queue"
 	// ByPerson is a rejection at a gate.
 	ByPerson = Critic(Person)
 )
@@ -30,7 +32,7 @@ func (c Critic) Label() string { return Role(c).Label() }
 // depth is how far a submission got before this critic stopped it.
 func (c Critic) depth() int {
 	return slices.Index([]Critic{
-		ByItself, Critic(ResearchValidator), Critic(PlanValidator), ByChecks, Critic(WorkValidator), Critic(Reviewer), ByPerson,
+		ByItself, Critic(ResearchValidator), Critic(PlanValidator), ByChecks, Critic(WorkValidator), Critic(Reviewer), ByPerson, ByMerge,
 	}, c)
 }
 

@@ -11,6 +11,8 @@ type Brief struct {
 	// Supports is the text of the stuck task, when Task is a research question
 	// asked on its behalf.
 	Supports string `json:"supports,omitempty"`
+	// Goal means that Task is a project's goal, which is being divided into tasks.
+	Goal bool `json:"goal,omitempty"`
 	// Round counts on after an intervention, and MaxRounds with it.
 	Round     int `json:"round"`
 	MaxRounds int `json:"max_rounds"`
@@ -48,6 +50,9 @@ type Brief struct {
 	// ChangeApproach tells a producer that the same failure has come back.
 	ChangeApproach bool `json:"change_approach,omitempty"`
 
+	// Collision is set once other work has landed under the task.
+	Collision *Collision `json:"collision,omitempty"`
+
 	// Subject is what a judge rules on. When the plan validator gets one
 	// together with an approved Plan, it is the worker's request for exceptions.
 	Subject *Submission `json:"subject,omitempty"`
@@ -57,6 +62,8 @@ type Brief struct {
 	// Escalation is what a manager decides on, and Offer the actions open to it.
 	Escalation *Escalation `json:"escalation,omitempty"`
 	Offer      []Action    `json:"offer,omitempty"`
+	// Outlook is the task's project, if it has one.
+	Outlook *Outlook `json:"outlook,omitempty"`
 
 	// Ending tells the librarian how the task ended.
 	Ending *Ending `json:"ending,omitempty"`

@@ -23,6 +23,12 @@ const (
 	Rescope Action = "rescope"
 	// Recreate starts the next generation from a clean worktree.
 	Recreate Action = "recreate"
+	// Wait holds the task until others of its project have landed.
+	Wait Action = "wait"
+	// Prerequisite adds tasks to the project, and waits for them.
+	Prerequisite Action = "prerequisite"
+	// Split replaces the task, or a project's goal, with smaller tasks.
+	Split Action = "split"
 	// Promote moves the stuck role to a stronger agent.
 	Promote Action = "promote"
 	// Abandon ends the task as failed.
@@ -36,6 +42,9 @@ const (
 	Extend  Action = "extend"
 )
 
+// NamesTasks reports whether the action is one that a project carries out.
+func (a Action) NamesTasks() bool { return a == Wait || a == Prerequisite || a == Split }
+
 // Decision is the result of a coordinator, project manager or overseer.
 type Decision struct {
 	Action Action `json:"action"`
@@ -47,6 +56,8 @@ type Decision struct {
 	Pitfalls []string `json:"pitfalls,omitempty"`
 	// Dropped lists what a Rescope leaves out of the task.
 	Dropped []string `json:"dropped,omitempty"`
+	// Tasks are those to Wait for, or the new ones of a Prerequisite or a Split.
+	Tasks []Item `json:"tasks,omitempty"`
 }
 
 // Intervention is a decision, with who made it about what.
@@ -72,6 +83,9 @@ func ParseDecision(offered []Action, raw []byte) (Decision, error) {
 	if err := d.validate(offered); err != nil {
 		return Decision{}, err
 	}
+	if !d.Action.NamesTasks() {
+		d.Tasks = nil
+	}
 	d.Reason = Clip(d.Reason, MaxSummary)
 	d.Pitfalls = clipAll(nonBlank(d.Pitfalls), maxListed, MaxLine)
 	d.Dropped = clipAll(nonBlank(d.Dropped), maxListed, MaxLine)
@@ -86,6 +100,10 @@ func (d Decision) validate(offered []Action) error {
 		return fmt.Errorf(`"action" is %q, which is not possible here; choose %s`, OneLine(string(d.Action)), Either(offered))
 	case blank(d.Reason):
 		return errors.New(`"reason" is missing; say what the root cause is`)
+	case d.Action.NamesTasks() && len(d.Tasks) == 0:
+		return fmt.Errorf(`the action %q needs "tasks"`, d.Action)
+	case d.Action.NamesTasks() && len(ListItems(d.Tasks)) > 2*MaxDocument:
+		return fmt.Errorf(`"tasks" is too long; shorten the texts to at most %d bytes in all`, 2*MaxDocument)
 	case needsInstructions && blank(d.Instructions):
 		return fmt.Errorf(`the action %q needs "instructions"`, d.Action)
 	case needsInstructions && len(d.Instructions) > MaxInstructions:

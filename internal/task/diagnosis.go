@@ -29,6 +29,8 @@ func ClassOf(by Critic, d *Diagnosis) Class {
 	switch {
 	case d != nil:
 		return d.Class
+	case by == ByMerge:
+		return MergeConflict
 	case by == Critic(WorkValidator):
 		return PlanMismatch
 	case by == Critic(Reviewer):
@@ -37,6 +39,9 @@ func ClassOf(by Critic, d *Diagnosis) Class {
 		return ""
 	}
 }
+
+// Stranded reports whether the machine kept the checks from judging the commit.
+func (r CheckReport) Stranded() bool { return r.Diagnosis != nil && r.Diagnosis.Class == Environment }
 
 // Flakes names the tests that failed, and passed when run again.
 func (r CheckReport) Flakes() []string {

@@ -46,6 +46,10 @@ type Leeway struct {
 	Spent []Role `json:"spent,omitempty"`
 	// CanRecreate is false once max_recreations is reached.
 	CanRecreate bool `json:"can_recreate,omitempty"`
+	// CanWait and CanGrow say that the task's project has a task to wait for, and
+	// room for another.
+	CanWait bool `json:"can_wait,omitempty"`
+	CanGrow bool `json:"can_grow,omitempty"`
 	// Stronger is the agent that the stuck role can be promoted to, if any.
 	Stronger AgentName `json:"stronger,omitempty"`
 }
@@ -66,6 +70,9 @@ func (e Escalation) Offer(level Role, leeway Leeway) []Action {
 	add(Replan, level == Coordinator && e.Producer != Researcher)
 	add(Rescope, level == Coordinator)
 	add(Recreate, level == Coordinator && leeway.CanRecreate)
+	add(Split, level == ProjectManager && leeway.CanGrow)
+	add(Prerequisite, level == ProjectManager && leeway.CanGrow)
+	add(Wait, level != Overseer && leeway.CanWait)
 	add(Promote, level == Overseer && leeway.Stronger != "")
 	add(Abandon, level != Coordinator)
 	return append(offer, Escalate)

@@ -38,6 +38,15 @@ const (
 	EventLearned  EventKind = "learned"
 	EventRetired  EventKind = "retired"
 
+	// EventMoved is a task whose base has moved up to its target's tip.
+	EventMoved  EventKind = "moved"
+	EventLanded EventKind = "landed"
+	// EventMissed is a task of a project that ended without landing.
+	EventMissed EventKind = "missed"
+	EventSplit  EventKind = "split"
+	// EventHeld is tasks that wait for one answer to the failure that they share.
+	EventHeld EventKind = "held"
+
 	EventAsked   EventKind = "asked"
 	EventGuided  EventKind = "guided"
 	EventPaused  EventKind = "paused"
@@ -139,9 +148,9 @@ func Details(findings []Finding) []string {
 // Mark is the sign that sets good and bad news apart at a glance.
 func (k EventKind) Mark() string {
 	switch k {
-	case EventPassed, EventApproved, EventDone:
+	case EventPassed, EventApproved, EventLanded, EventDone:
 		return "✓"
-	case EventRejected, EventBlocked, EventFailed:
+	case EventRejected, EventBlocked, EventMissed, EventFailed:
 		return "✗"
 	case EventEscalated:
 		return "↑"

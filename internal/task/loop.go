@@ -93,6 +93,15 @@ func (l *Loop) Checkpoints() []Checkpoint {
 	return points
 }
 
+// ForgetCheckpoints is for a change of base, after which they compare with nothing.
+func (l *Loop) ForgetCheckpoints() {
+	for _, attempts := range [][]Attempt{l.Earlier, l.Attempts} {
+		for i := range attempts {
+			attempts[i].Commit, attempts[i].Diagnosis = "", nil
+		}
+	}
+}
+
 // stalled reports whether the last round got no further than the one before.
 func (l *Loop) stalled() bool {
 	n := len(l.Attempts)

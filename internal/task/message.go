@@ -9,6 +9,7 @@ import (
 const (
 	subjectWidth = 72
 	bodyWidth    = 72
+	trailer      = "Belay-Task: "
 )
 
 // CommitMessage is the message of a worker's checkpoint, and so of the
@@ -24,8 +25,16 @@ func CommitMessage(id ID, text string, s Submission) string {
 	if strings.HasSuffix(subject, ellipsis) {
 		body = Clip(title, MaxSummary) + "\n\n" + strings.TrimSpace(body)
 	}
-	paragraphs := nonBlank([]string{subject, wrap(strings.TrimSpace(body)), "Belay-Task: " + string(id)})
+	paragraphs := nonBlank([]string{subject, wrap(strings.TrimSpace(body)), trailer + string(id)})
 	return strings.Join(paragraphs, "\n\n") + "\n"
+}
+
+// TaskOf returns the task that a commit message ends by naming.
+func TaskOf(message string) (ID, bool) {
+	lines := strings.Split(strings.TrimSpace(message), "\n")
+	name, found := strings.CutPrefix(lines[len(lines)-1], trailer)
+	id, err := ParseID(name)
+	return id, found && err == nil
 }
 
 // shorten cuts a line after the last word that fits.

@@ -15,6 +15,10 @@ type Spec struct {
 	// Into is a branch on which the result also lands.
 	Into string `json:"into,omitempty"`
 
+	// Project is the one that the task belongs to. A project itself has a Charter.
+	Project ID       `json:"project,omitempty"`
+	Charter *Charter `json:"charter,omitempty"`
+
 	Suite Suite `json:"suite"`
 	// NoChecks is the user's consent to a result that only judges verified.
 	NoChecks bool `json:"no_checks,omitempty"`
@@ -25,6 +29,8 @@ type Spec struct {
 
 	// Approve lists the gates at which the task waits for a person.
 	Approve []Topic `json:"approve,omitempty"`
+	// PullRequest, if set, is opened for the result.
+	PullRequest *PullRequest `json:"pull_request,omitempty"`
 	// Notify says that the user wants to be told of a question or the end.
 	Notify bool `json:"notify,omitempty"`
 
@@ -36,7 +42,28 @@ type Spec struct {
 	Limits   Limits                  `json:"limits"`
 	// Queue is the task queue of the worker that holds the task's worktree.
 	Queue string `json:"queue"`
+	// Shared means that its work travels through a git remote, so that any worker
+	// with that remote can take it over.
+	Shared bool `json:"shared,omitempty"`
 }
+
+// Budget is the cap that the task or project starts with.
+func (s Spec) Budget() Budget {
+	if s.Charter != nil {
+		return s.Charter.Budget
+	}
+	return s.Limits.Budget()
+}
+
+// Member is the spec of one of a project's tasks, with that cap.
+func (s Spec) Member(item Item, share Budget) Spec {
+	s.Project, s.Charter, s.PullRequest = s.ID, nil, nil
+	s.ID, s.Text, s.Limits.BudgetUSD, s.Limits.BudgetTokens = item.ID, item.Task, share.USD, share.Tokens
+	return s
+}
+
+// MergeQueueID is the name in Temporal of the merge queue of the task's target.
+func (s Spec) MergeQueueID() string { return "belay/queue/" + string(s.Repo) + "/" + s.Into }
 
 // Suite is how a repository is verified.
 type Suite struct {

@@ -37,6 +37,14 @@ type Status struct {
 	Title string `json:"title"`
 	Repo  RepoID `json:"repo"`
 	Base  Commit `json:"base"`
+	// Project is the one that a task belongs to. Unstarted means that it has not let
+	// the task start, and Parts are the tasks into which it was split.
+	Project   ID   `json:"project,omitempty"`
+	Unstarted bool `json:"unstarted,omitempty"`
+	Parts     []ID `json:"parts,omitempty"`
+	// IsProject marks a project, whose Branch is where its Tasks land.
+	IsProject bool     `json:"is_project,omitempty"`
+	Tasks     []Status `json:"tasks,omitzero"`
 	// Checkpoint is the worker's latest commit, verified or not.
 	Checkpoint Commit `json:"checkpoint,omitempty"`
 	Round      int    `json:"round"`
@@ -80,6 +88,8 @@ type Result struct {
 	Receipt string `json:"receipt,omitempty"`
 	// Landed is the branch that --into named, once it holds the commit.
 	Landed string `json:"landed,omitempty"`
+	// Tip is where that left the branch.
+	Tip Commit `json:"tip,omitempty"`
 }
 
 // Failure is why a task failed, with the evidence.
@@ -90,7 +100,7 @@ type Failure struct {
 
 // NewStatus is the status of a task that nothing has worked on yet.
 func NewStatus(spec Spec, now time.Time) Status {
-	return Status{
+	s := Status{
 		ID:         spec.ID,
 		State:      Queued,
 		Stage:      Researcher,
@@ -100,9 +110,28 @@ func NewStatus(spec Spec, now time.Time) Status {
 		Title:      OneLine(FirstLine(spec.Text)),
 		Repo:       spec.Repo,
 		Base:       spec.Base,
-		Budget:     spec.Limits.Budget(),
+		Budget:     spec.Budget(),
 		Started:    now,
+		Project:    spec.Project,
 	}
+	if spec.Charter != nil {
+		s.IsProject, s.Stage, s.Branch = true, ProjectManager, spec.Into
+	}
+	return s
+}
+
+// Report is what the task's project needs of its status.
+func (s *Status) Report() Report {
+	r := Report{Task: s.ID, State: s.State, Spent: s.Spent, Budget: s.Budget, Commit: s.Commit}
+	switch {
+	case s.Failure != nil:
+		r.Why = OneLine(s.Failure.Reason)
+	case s.Question != nil:
+		r.Why = OneLine(s.Question.Why)
+	case s.Result != nil:
+		r.Tip = s.Result.Tip
+	}
+	return r
 }
 
 // Account takes in a reading of the task's total spend.

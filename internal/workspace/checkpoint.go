@@ -122,7 +122,7 @@ func (c *Clone) updateIndex(ctx context.Context, paths []string, options ...stri
 // record commits tree under the checkpoint's ref, unless it is there already.
 func (r *Repo) record(ctx context.Context, point Checkpoint, tree string) (task.Commit, error) {
 	top, _, _ := strings.Cut(point.Name, "/")
-	if slices.Contains([]string{"", baseRef, latestRef, deliveredRef, replacedRefs}, top) {
+	if slices.Contains([]string{"", baseRef, latestRef, deliveredRef, replacedRefs, mergeRef}, top) {
 		return "", fmt.Errorf("the name is reserved; use one such as %q", "g1/r1")
 	}
 	l, err := r.ledger(ctx, point.Task)

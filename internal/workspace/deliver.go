@@ -54,7 +54,7 @@ func (r *Repo) FastForward(ctx context.Context, branch string, commit task.Commi
 	if err != nil {
 		return err
 	}
-	if landed, err := r.contains(ctx, tip, commit); landed || err != nil {
+	if landed, err := r.Contains(ctx, tip, commit); landed || err != nil {
 		return err
 	}
 	err = r.advance(ctx, branch, tip, commit)
@@ -70,7 +70,7 @@ func (r *Repo) FastForward(ctx context.Context, branch string, commit task.Commi
 }
 
 func (r *Repo) advance(ctx context.Context, branch string, tip, commit task.Commit) error {
-	switch ahead, err := r.contains(ctx, commit, tip); {
+	switch ahead, err := r.Contains(ctx, commit, tip); {
 	case err != nil:
 		return err
 	case !ahead:

@@ -11,21 +11,22 @@ import (
 )
 
 // Diff writes the patch between two commits, either of which may be empty.
-func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to task.Commit) error {
-	return r.compare(ctx, w, from, to, "--patch", "--find-renames")
+// With paths, it is that of those alone.
+func (r *Repo) Diff(ctx context.Context, w io.Writer, from, to task.Commit, paths ...string) error {
+	return r.compare(ctx, w, from, to, paths, "--patch", "--find-renames")
 }
 
 // Changed lists the paths that differ. A rename counts as both its paths.
 func (r *Repo) Changed(ctx context.Context, from, to task.Commit) ([]string, error) {
 	var out strings.Builder
-	err := r.compare(ctx, &out, from, to, "--name-only", "-z", "--no-renames")
+	err := r.compare(ctx, &out, from, to, nil, "--name-only", "-z", "--no-renames")
 	return splitRecords(out.String()), err
 }
 
 // Stat measures the patch that Diff writes.
 func (r *Repo) Stat(ctx context.Context, from, to task.Commit) (task.DiffStat, error) {
 	var out strings.Builder
-	if err := r.compare(ctx, &out, from, to, "--numstat", "--find-renames"); err != nil {
+	if err := r.compare(ctx, &out, from, to, nil, "--numstat", "--find-renames"); err != nil {
 		return task.DiffStat{}, err
 	}
 	var stat task.DiffStat
@@ -42,12 +43,12 @@ func (r *Repo) Stat(ctx context.Context, from, to task.Commit) (task.DiffStat, e
 }
 
 // compare uses diff-tree, which ignores the settings that restyle git diff.
-func (r *Repo) compare(ctx context.Context, w io.Writer, from, to task.Commit, format ...string) error {
+func (r *Repo) compare(ctx context.Context, w io.Writer, from, to task.Commit, paths []string, format ...string) error {
 	before, errBefore := r.treeish(from)
 	after, errAfter := r.treeish(to)
 	if err := errors.Join(errBefore, errAfter); err != nil {
 		return err
 	}
 	args := append([]string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}, format...)
-	return r.git.stream(ctx, w, append(args, before, after, "--")...)
+	return r.git.with("--literal-pathspecs").stream(ctx, w, append(append(args, before, after, "--"), paths...)...)
 }

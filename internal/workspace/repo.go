@@ -117,15 +117,3 @@ func (r *Repo) treeish(commit task.Commit) (string, error) {
 	}
 	return string(commit), checkCommit(commit)
 }
-
-// contains reports whether commit is tip or one of its ancestors.
-func (r *Repo) contains(ctx context.Context, tip, commit task.Commit) (bool, error) {
-	if tip == "" || commit == "" {
-		return commit == "", nil
-	}
-	err := r.git.run(ctx, "merge-base", "--is-ancestor", string(commit), string(tip))
-	if saidNo(err) {
-		return false, nil
-	}
-	return err == nil, err
-}

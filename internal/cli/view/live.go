@@ -76,9 +76,9 @@ func (p *Printer) event(e task.Event, started time.Time) {
 
 func tone(kind task.EventKind) lipgloss.Style {
 	switch kind {
-	case task.EventPassed, task.EventApproved, task.EventDone:
+	case task.EventPassed, task.EventApproved, task.EventLanded, task.EventDone:
 		return good
-	case task.EventRejected, task.EventBlocked, task.EventFailed:
+	case task.EventRejected, task.EventBlocked, task.EventMissed, task.EventFailed:
 		return bad
 	case task.EventStarted, task.EventSubmitted, task.EventBaseline, task.EventSupported, task.EventResumed:
 		return plain

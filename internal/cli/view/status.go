@@ -21,7 +21,7 @@ func (p *Printer) Status(s task.Status) {
 		}
 		p.event(e, s.Started)
 	}
-	if s.Result != nil {
+	if s.Result != nil && !s.IsProject {
 		p.println("")
 		p.Heading("Receipt")
 		for _, fact := range s.Result.Facts(s.Commit, s.Base) {
@@ -35,6 +35,10 @@ func (p *Printer) Status(s task.Status) {
 // Outcome prints where a task stands: what changed, how that was verified,
 // what it cost and what to do next.
 func (p *Printer) Outcome(s task.Status) {
+	if s.IsProject {
+		p.project(s)
+		return
+	}
 	if s.Question != nil {
 		p.Question(s)
 		return
@@ -65,6 +69,10 @@ func (p *Printer) headline(s task.Status) {
 		p.println(p.paint(style.Bold(true), word) + p.paint(plain, rest))
 	}
 	switch {
+	case s.State == task.Done && s.IsProject:
+		say(good, "Done: ", s.Result.Summary)
+	case s.Parts != nil:
+		say(wary, "Split: ", "its work goes on as "+task.JoinIDs(s.Parts, ", "))
 	case s.State == task.Done && s.Result.NoChange:
 		say(good, "Done, with no change: ", "the task needed none.")
 	case s.State == task.Done:

@@ -1,0 +1,56 @@
+package task
+
+import "slices"
+
+// Fate is what a merge queue made of a task's commit.
+type Fate string
+
+// The fates.
+const (
+	// Landed means that the target contains the commit.
+	Landed Fate = "landed"
+	// Collided is a conflict with the target, in the text or in behaviour.
+	Collided Fate = "collided"
+	// Obstructed is a target that cannot be moved, or checks that cannot run.
+	Obstructed Fate = "obstructed"
+	// Returned is a commit that was withdrawn, or that the queue does not have.
+	Returned Fate = "returned"
+)
+
+// Landing is a merge queue's answer to a task.
+type Landing struct {
+	// Number is that of the task's ticket.
+	Number int  `json:"number"`
+	Fate   Fate `json:"fate"`
+	// Tip is the target's, once the commit has landed.
+	Tip Commit `json:"tip,omitempty"`
+	Why string `json:"why,omitempty"`
+	// Conflicts are the files whose text conflicts, and Findings the failures of the
+	// merged result.
+	Conflicts []string  `json:"conflicts,omitempty"`
+	Findings  []Finding `json:"findings,omitempty"`
+}
+
+// Collision is what came between a task and its target. The task's base has
+// since moved up to the target's tip.
+type Collision struct {
+	// From is the base that the work was made on.
+	From Commit `json:"from"`
+	// Conflicts are the files that were left with conflict markers.
+	Conflicts []string `json:"conflicts,omitempty"`
+}
+
+// Terms digests how a commit is verified.
+func Terms(suite Suite, allowed Exceptions, protect []string) string {
+	parts := append([]string{suite.Setup, allowed.Setup}, protect...)
+	for _, c := range slices.Concat(suite.Checks, allowed.Checks) {
+		parts = append(parts, c.definition())
+	}
+	for _, c := range allowed.TestChanges {
+		parts = append(parts, "change "+c.Path)
+	}
+	for _, f := range allowed.KnownFailures {
+		parts = append(parts, "failure "+f.Test)
+	}
+	return Digest(parts...)
+}

@@ -1,0 +1,208 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Charter makes a Spec that of a project. The rest of it is the pattern for its tasks.
+type Charter struct {
+	// Goal means that the text is yet to be divided into tasks.
+	Goal bool `json:"goal,omitempty"`
+	// Budget caps all its tasks together.
+	Budget Budget `json:"budget"`
+}
+
+// Member is what a project knows of one of its tasks.
+type Member struct {
+	// Item has a text only until the task starts, and only if a manager wrote it.
+	Item    Item   `json:"item"`
+	Title   string `json:"title"`
+	State   State  `json:"state"`
+	Started bool   `json:"started,omitempty"`
+	Spent   Spend  `json:"spent,omitzero"`
+	// Cap is set aside from the project's budget while the task lasts.
+	Cap    Budget `json:"cap,omitzero"`
+	Commit Commit `json:"commit,omitempty"`
+	Why    string `json:"why,omitempty"`
+	// Parts are the tasks that it was split into.
+	Parts []ID `json:"parts,omitempty"`
+
+	// Errand is the one that has no reply yet, and Heard the number of the latest.
+	Errand *Errand `json:"errand,omitempty"`
+	Heard  int     `json:"heard,omitempty"`
+	// Delayed means that the errand could not be answered at once.
+	Delayed bool `json:"delayed,omitempty"`
+	// Claim lists the files that it is working on, and Stuck how it was last stuck.
+	Claim []string    `json:"claim,omitempty"`
+	Stuck []Signature `json:"stuck,omitempty"`
+}
+
+// Active reports whether the task can move by itself.
+func (m *Member) Active() bool {
+	return m.Started && m.Errand == nil && (m.State == Running || m.State == Queued)
+}
+
+// Live reports whether the task has a workflow that is still open.
+func (m *Member) Live() bool { return m.Started && !m.State.Ended() }
+
+// Missed reports whether the task has ended without its work landing or being passed on.
+func (m *Member) Missed() bool { return m.State.Ended() && m.State != Done && m.Parts == nil }
+
+// Roster is a project's tasks, and the policy of which goes when.
+type Roster struct {
+	Members []*Member `json:"members,omitempty"`
+	// Added counts the tasks that managers have added since the start.
+	Added int `json:"added,omitempty"`
+	// Held is the failure for which tasks are held while a person is asked.
+	Held Signature `json:"held,omitempty"`
+}
+
+// Enrol adds tasks that have been validated.
+func (r *Roster) Enrol(items []Item) {
+	const titleWidth = 80
+	for _, item := range items {
+		r.Members = append(r.Members, &Member{Item: item, Title: Clip(OneLine(FirstLine(item.Task)), titleWidth), State: Queued})
+	}
+}
+
+// Find returns the member with that id, or nil.
+func (r *Roster) Find(id ID) *Member {
+	for _, m := range r.Members {
+		if m.Item.ID == id {
+			return m
+		}
+	}
+	return nil
+}
+
+// Where returns the members that keep accepts.
+func (r *Roster) Where(keep func(*Member) bool) (members []*Member) {
+	for _, m := range r.Members {
+		if keep(m) {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+// Any reports whether a member is in that state.
+func (r *Roster) Any(state State) bool {
+	return slices.ContainsFunc(r.Members, func(m *Member) bool { return m.State == state })
+}
+
+// Settled reports whether every task has ended.
+func (r *Roster) Settled() bool {
+	return !slices.ContainsFunc(r.Members, func(m *Member) bool { return !m.State.Ended() })
+}
+
+func (r *Roster) index() map[ID]*Member {
+	byID := make(map[ID]*Member, len(r.Members))
+	for _, m := range r.Members {
+		byID[m.Item.ID] = m
+	}
+	return byID
+}
+
+// standing says whether all that m comes after has landed, or which of it never will.
+func standing(m *Member, byID map[ID]*Member) (ready bool, missed ID) {
+	ready = true
+	for _, id := range m.Item.After {
+		if byID[id].Missed() {
+			return false, id
+		}
+		ready = ready && byID[id].State == Done
+	}
+	return ready, ""
+}
+
+// Hear takes in a report. It returns the member if its state has changed.
+func (r *Roster) Hear(report Report) *Member {
+	m := r.Find(report.Task)
+	if m == nil || m.State.Ended() || m.Started == report.Unstarted {
+		return nil
+	}
+	was := m.State
+	m.State, m.Spent, m.Cap, m.Commit, m.Why = report.State, m.Spent.Max(report.Spent), report.Budget, report.Commit, report.Why
+	if e := report.Errand; e != nil && e.Number > m.Heard {
+		m.Errand, m.Heard, m.Delayed = e, e.Number, false
+	}
+	if m.State.Ended() {
+		m.Errand, m.Claim, m.Cap, m.Heard = nil, nil, Budget{}, 0
+	}
+	if m.State == Done {
+		m.Stuck = nil
+	}
+	if m.State == was {
+		return nil
+	}
+	return m
+}
+
+// Strand fails the tasks that have not started and now never can, and returns them.
+func (r *Roster) Strand() (stranded []ID) {
+	byID := r.index()
+	for before := -1; len(stranded) > before; {
+		before = len(stranded)
+		for _, m := range r.Members {
+			if _, missed := standing(m, byID); missed != "" && !m.Started && !m.State.Ended() {
+				m.State, m.Why = Failed, fmt.Sprintf("it never started, because %s did not land", missed)
+				stranded = append(stranded, m.Item.ID)
+			}
+		}
+	}
+	return stranded
+}
+
+// Next returns the task to start now, if fewer than parallel are active.
+func (r *Roster) Next(parallel int) *Member {
+	if len(r.Where((*Member).Active)) >= parallel {
+		return nil
+	}
+	byID := r.index()
+	for _, m := range r.Members {
+		if ready, _ := standing(m, byID); ready && !m.Started && !m.State.Ended() {
+			return m
+		}
+	}
+	return nil
+}
+
+// Spent is what the tasks have reported.
+func (r *Roster) Spent() (total Spend) {
+	for _, m := range r.Members {
+		total = total.Plus(m.Spent)
+	}
+	return total
+}
+
+// Allot returns the cap of the next task, so that the caps of all that are live stay
+// within what is left. A task gets less than it wants only when none is active,
+// since one that is will free some by ending. The cap is empty when it must wait.
+func (r *Roster) Allot(left, wanted Budget) Budget {
+	for _, m := range r.Where((*Member).Live) {
+		left = left.Less(Spend{USD: max(m.Cap.USD-m.Spent.USD, 0), Tokens: max(m.Cap.Tokens-m.Spent.Tokens, 0)})
+	}
+	share := Budget{USD: min(left.USD, wanted.USD), Tokens: min(left.Tokens, wanted.Tokens)}
+	if share != wanted && r.Where((*Member).Active) != nil {
+		return Budget{}
+	}
+	return share
+}
+
+// Statuses gives each task's status, as far as the project knows it.
+func (r *Roster) Statuses(project Status) []Status {
+	statuses := make([]Status, len(r.Members))
+	for i, m := range r.Members {
+		id := m.Item.ID
+		s := Status{
+			ID: id, State: m.State, Stage: Researcher, Generation: 1, Branch: id.Branch(), Commit: m.Commit, Dir: id.RecordName(),
+			Title: m.Title, Repo: project.Repo, Project: project.ID, Parts: m.Parts, Unstarted: !m.Started,
+		}
+		if s.Account(m.Spent); m.State == Failed {
+			s.Failure = &Failure{Reason: m.Why}
+		}
+		statuses[i] = s
+	}
+	return statuses
+}

@@ -1,0 +1,185 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+)
+
+const (
+	// MaxGoalItems is how many tasks a goal may be divided into.
+	MaxGoalItems = 50
+	// Managers may add maxAddedAtOnce tasks with one action, and maxAdded in all.
+	maxAddedAtOnce = 8
+	maxAdded       = 40
+	// holdAt is how many tasks must be stuck alike before a person is asked for all.
+	holdAt   = 3
+	maxPeers = 100
+)
+
+// Letter is a reply on its way to a task.
+type Letter struct {
+	To ID
+	Reply
+}
+
+// Serve answers the errands that can be answered now.
+func (r *Roster) Serve(title string) (letters []Letter) {
+	for _, m := range r.Where(func(m *Member) bool { return m.Errand != nil }) {
+		reply, now := r.serve(m, title)
+		if !now {
+			m.Delayed = true
+			continue
+		}
+		reply.Number, reply.Delayed, m.Errand = m.Errand.Number, m.Delayed, nil
+		letters = append(letters, Letter{m.Item.ID, reply})
+	}
+	return letters
+}
+
+func (r *Roster) serve(m *Member, title string) (reply Reply, now bool) {
+	switch e := m.Errand; e.Purpose {
+	case ToClaim:
+		inTheWay := func(other *Member) bool { return other.Active() && overlap(other.Claim, e.Paths) }
+		if slices.ContainsFunc(r.Members, inTheWay) {
+			return reply, false
+		}
+		m.Claim = e.Paths
+		return reply, true
+	case ToEscalate:
+		if m.Stuck = e.Signatures; r.holds(m) {
+			return reply, false
+		}
+		return Reply{Outlook: r.outlook(m, title)}, true
+	default:
+		return r.rearrange(m)
+	}
+}
+
+// overlap reports whether most of the files of one plan are in the other. Plans also
+// name files that they only read or run, so one shared file is not enough.
+func overlap(a, b []string) bool {
+	shared := 0
+	for _, path := range a {
+		if slices.Contains(b, path) {
+			shared++
+		}
+	}
+	return 2*shared > min(len(a), len(b))
+}
+
+// holds reports whether m is one of many that are stuck alike. The first such
+// failure becomes the Held one, and any other waits its turn.
+func (r *Roster) holds(m *Member) bool {
+	for _, signature := range m.Stuck {
+		if signature == r.Held || len(r.stuckOn(signature)) >= holdAt {
+			if r.Held == "" {
+				r.Held = signature
+			}
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Roster) stuckOn(signature Signature) []*Member {
+	return r.Where(func(m *Member) bool { return slices.Contains(m.Stuck, signature) })
+}
+
+// Alike returns the tasks that have met the Held failure.
+func (r *Roster) Alike() []*Member { return r.stuckOn(r.Held) }
+
+// Release gives a person's answer to every task that is held.
+func (r *Roster) Release(a Answer) (letters []Letter) {
+	for _, m := range r.Alike() {
+		if m.Stuck = nil; m.Errand != nil && m.Errand.Purpose == ToEscalate {
+			letters = append(letters, Letter{m.Item.ID, Reply{Number: m.Errand.Number, Answer: &a}})
+			m.Errand = nil
+		}
+	}
+	r.Held = ""
+	return letters
+}
+
+// rearrange carries out a manager's action, and answers once its outcome is known.
+func (r *Roster) rearrange(m *Member) (reply Reply, now bool) {
+	if !m.Delayed {
+		if err := r.apply(m, Action(m.Errand.Purpose), m.Errand.Tasks); err != nil {
+			return Reply{Refused: err.Error()}, true
+		}
+	}
+	byID := r.index()
+	ready, missed := standing(m, byID)
+	if missed != "" {
+		m.Item.After = slices.DeleteFunc(m.Item.After, func(id ID) bool { return byID[id].State != Done })
+		return Reply{Refused: fmt.Sprintf("%s did not land: %s", missed, byID[missed].Why)}, true
+	}
+	return reply, ready
+}
+
+// apply changes nothing unless the project stays sound.
+func (r *Roster) apply(m *Member, action Action, tasks []Item) error {
+	named, added := IDs(tasks), tasks
+	if action == Wait {
+		added = nil
+	}
+	if len(added) > r.room() {
+		return fmt.Errorf("the project has room for %s", Count(r.room(), "more task"))
+	}
+	graph := make([]Item, 0, len(r.Members)+len(added))
+	for _, other := range r.Members {
+		graph = append(graph, other.Item)
+	}
+	graph = append(graph, added...)
+	for i, item := range graph {
+		switch {
+		case action != Split && item.ID == m.Item.ID:
+			graph[i].After = slices.Concat(item.After, named)
+		case action == Split:
+			graph[i].After = replaced(item.After, m.Item.ID, named)
+		}
+		for _, other := range r.Where(func(o *Member) bool { return o.Parts != nil }) {
+			graph[i].After = replaced(graph[i].After, other.Item.ID, other.Parts)
+		}
+	}
+	if err := checkGraph(graph); err != nil {
+		return err
+	}
+	for i, other := range r.Members {
+		other.Item = graph[i]
+	}
+	r.Enrol(graph[len(r.Members):])
+	if r.Added += len(added); action == Split {
+		m.Parts = named
+	}
+	return nil
+}
+
+func replaced(ids []ID, old ID, parts []ID) []ID {
+	if i := slices.Index(ids, old); i >= 0 {
+		return slices.Concat(ids[:i], parts, replaced(ids[i+1:], old, nil))
+	}
+	return ids
+}
+
+func (r *Roster) room() int { return min(maxAddedAtOnce, maxAdded-r.Added, MaxItems-len(r.Members)) }
+
+func (r *Roster) outlook(m *Member, title string) *Outlook {
+	dependent := map[ID]bool{m.Item.ID: true}
+	for before := 0; len(dependent) > before; {
+		before = len(dependent)
+		for _, other := range r.Members {
+			if slices.ContainsFunc(other.Item.After, func(id ID) bool { return dependent[id] }) {
+				dependent[other.Item.ID] = true
+			}
+		}
+	}
+	others := slices.Concat(
+		r.Where(func(o *Member) bool { return o != m && o.Live() }),
+		r.Where(func(o *Member) bool { return !o.Started && !o.State.Ended() }),
+		r.Where(func(o *Member) bool { return o.State.Ended() }))
+	o := &Outlook{Title: title, Room: r.room(), Omitted: max(len(others)-maxPeers, 0)}
+	for _, other := range others[:len(others)-o.Omitted] {
+		o.Peers = append(o.Peers, Peer{ID: other.Item.ID, Title: other.Title, State: other.State, Dependent: dependent[other.Item.ID]})
+	}
+	return o
+}

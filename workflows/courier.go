@@ -1,0 +1,28 @@
+package workflows
+
+import "go.temporal.io/sdk/workflow"
+
+// courier sends a run's signals to other workflows, one at a time so that they
+// keep their order. A run must not end before it is idle, or they would be lost.
+type courier struct{ outbox []letter }
+
+type letter struct {
+	to, signal string
+	payload    any
+	// bounced, if set, is called when no such workflow is open.
+	bounced func()
+}
+
+func (c *courier) post(l letter) { c.outbox = append(c.outbox, l) }
+
+func (c *courier) idle() bool { return len(c.outbox) == 0 }
+
+func (c *courier) carry(ctx workflow.Context) {
+	for workflow.Await(ctx, func() bool { return !c.idle() }) == nil {
+		l := c.outbox[0]
+		if workflow.SignalExternalWorkflow(ctx, l.to, "", l.signal, l.payload).Get(ctx, nil) != nil && l.bounced != nil {
+			l.bounced()
+		}
+		c.outbox = c.outbox[1:]
+	}
+}

@@ -1,0 +1,221 @@
+package workflows
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/belay/belay/activities"
+	"github.com/belay/belay/internal/task"
+)
+
+const (
+	maxBatch = 8
+	// maxRaces is how often in a row others may move the target first.
+	maxRaces = 10
+)
+
+// Ticket is a task's verified commit in a merge queue. The queue has no worktree of
+// its own: it borrows that of the first task in each batch, which waits meanwhile.
+type Ticket struct {
+	Number int    `json:"number"`
+	Title  string `json:"title"`
+	// Queue reaches the worker that holds the task's worktree.
+	Queue string `json:"queue"`
+	// Check is how the task's own commit was verified.
+	Check activities.CheckInput `json:"check"`
+	// Terms digests that. Only tickets on the same terms share a batch, so that one
+	// task's exceptions never cover another's work.
+	Terms string `json:"terms"`
+	// Withdrawn is set while the batch that holds the ticket is being stopped.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+}
+
+func (t *Ticket) task() task.ID { return t.Check.Scope.Task }
+
+// Claim asks a queue whether it still has a ticket, or to give it back.
+type Claim struct {
+	Task     task.ID `json:"task"`
+	Number   int     `json:"number"`
+	Withdraw bool    `json:"withdraw,omitempty"`
+}
+
+// QueueInput starts a merge queue, or continues it as new.
+type QueueInput struct {
+	Branch  string    `json:"branch"`
+	Tickets []*Ticket `json:"tickets"`
+	// Suspects counts the tickets, from the first, among which one is known to be red.
+	Suspects int `json:"suspects,omitempty"`
+	Races    int `json:"races,omitempty"`
+}
+
+type queueRun struct {
+	QueueInput
+	mailroom
+	// batch is what is being tried, and interrupt stops that.
+	batch     []*Ticket
+	interrupt workflow.CancelFunc
+}
+
+// MergeQueue lands verified commits on one branch of one repository, so that the
+// branch never points at a commit that the checks have not passed. The first task
+// that needs it starts it, and it ends when it is empty.
+func MergeQueue(ctx workflow.Context, in QueueInput) error {
+	q := &queueRun{QueueInput: in}
+	q.refuse = func(ctx workflow.Context, why string) { workflow.GetLogger(ctx).Warn("Ignored " + why) }
+	// A cancellation would strand the tasks. Each can be cancelled by itself.
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	workflow.Go(ctx, q.carry)
+	handle(ctx, &q.mailroom, ticketSignal, q.join)
+	handle(ctx, &q.mailroom, claimSignal, q.claim)
+	for {
+		_ = workflow.Await(ctx, q.quiet)
+		switch {
+		case len(q.Tickets) == 0:
+			return nil
+		case workflow.GetInfo(ctx).GetContinueAsNewSuggested():
+			return workflow.NewContinueAsNewError(ctx, MergeQueue, q.QueueInput)
+		}
+		q.turn(ctx)
+	}
+}
+
+// turn tries one batch. After a red one it tries the first half, and so bisects.
+func (q *queueRun) turn(ctx workflow.Context) {
+	size := maxBatch
+	if q.Suspects > 0 {
+		size = (q.Suspects + 1) / 2
+	}
+	for _, t := range q.Tickets[:min(size, len(q.Tickets))] {
+		if t.Terms != q.Tickets[0].Terms {
+			break
+		}
+		q.batch = append(q.batch, t)
+	}
+	trial, interrupt := workflow.WithCancel(ctx)
+	q.interrupt = interrupt
+	if err := q.try(trial); err != nil && !temporal.IsCanceledError(err) {
+		q.answer(q.batch[0], task.Landing{Fate: task.Obstructed, Why: err.Error()})
+	}
+	for _, t := range q.batch {
+		if t.Withdrawn {
+			q.answer(t, task.Landing{Fate: task.Returned})
+		}
+	}
+	q.batch = nil
+}
+
+func (q *queueRun) try(ctx workflow.Context) error {
+	host := q.batch[0]
+	in := activities.MergeInput{Scope: host.Check.Scope, Branch: q.Branch}
+	for _, t := range q.batch {
+		in.Batch = append(in.Batch, activities.Arrival{Task: t.task(), Commit: t.Check.Commit, Title: t.Title})
+	}
+	var merge activities.MergeResult
+	if err := await(ctx, execute(ctx, host.Queue, "merging "+names(q.batch), act.Merge, in), &merge); err != nil {
+		return err
+	}
+	if merge.Merged == 0 {
+		q.answer(host, task.Landing{Fate: task.Collided, Conflicts: merge.Conflicts, Why: "the text conflicts in " + strings.Join(merge.Conflicts, ", ")})
+		return nil
+	}
+	merged := q.batch[:merge.Merged]
+	report, err := q.check(ctx, merged, merge)
+	switch {
+	case err != nil:
+		return err
+	case report.Green():
+		return q.advance(ctx, merged, merge)
+	case report.Stranded():
+		return fmt.Errorf("the checks cannot run: %s. %s", report.Diagnosis.First, report.Diagnosis.Remedy)
+	case len(merged) > 1:
+		q.Suspects = len(merged)
+	default:
+		q.answer(host, task.Landing{Fate: task.Collided, Findings: task.Blockers(report.Findings), Why: "once merged, " + report.Line()})
+	}
+	return nil
+}
+
+// check runs the checks and the guard on the merged result, unless that is a commit
+// that they have passed already.
+func (q *queueRun) check(ctx workflow.Context, merged []*Ticket, merge activities.MergeResult) (report task.CheckReport, err error) {
+	in := merged[0].Check
+	if merge.Commit == merge.Tip || merge.Commit == in.Commit {
+		return report, nil
+	}
+	in.Scope.Base, in.Commit = cmp.Or(merge.Tip, in.Scope.Base), merge.Commit
+	err = await(ctx, execute(ctx, merged[0].Queue, "checking "+names(merged), act.Check, in), &report)
+	return report, err
+}
+
+func (q *queueRun) advance(ctx workflow.Context, merged []*Ticket, merge activities.MergeResult) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// From here on, a cancellation would leave it open whether the ref has moved.
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	in := activities.AdvanceInput{Scope: merged[0].Check.Scope, Branch: q.Branch, From: merge.Tip, To: merge.Commit}
+	var landed bool
+	if err := await(ctx, execute(ctx, merged[0].Queue, "landing "+names(merged), act.Advance, in), &landed); err != nil {
+		return err
+	}
+	if q.Races++; !landed && q.Races >= maxRaces {
+		return fmt.Errorf("%s moved %d times while the checks ran", q.Branch, maxRaces)
+	}
+	if landed {
+		for _, t := range merged {
+			q.answer(t, task.Landing{Fate: task.Landed, Tip: merge.Commit})
+		}
+	}
+	return nil
+}
+
+// answer takes a ticket out of the queue, if it is still there, and tells its task why.
+func (q *queueRun) answer(t *Ticket, landing task.Landing) {
+	i := slices.Index(q.Tickets, t)
+	if i < 0 {
+		return
+	}
+	if q.Tickets, q.Races = slices.Delete(q.Tickets, i, i+1), 0; landing.Fate == task.Landed {
+		q.Suspects = max(q.Suspects-1, 0)
+	} else {
+		q.Suspects = 0
+	}
+	landing.Number = t.Number
+	q.post(letter{to: t.task().WorkflowID(), signal: landingSignal, payload: landing})
+}
+
+func (q *queueRun) join(_ workflow.Context, t *Ticket) error {
+	if t == nil {
+		return errors.New("it holds no ticket")
+	}
+	q.Tickets = append(q.Tickets, t)
+	return nil
+}
+
+func (q *queueRun) claim(_ workflow.Context, c Claim) error {
+	switch i := slices.IndexFunc(q.Tickets, func(t *Ticket) bool { return t.task() == c.Task && t.Number == c.Number }); {
+	case i < 0:
+		q.post(letter{to: c.Task.WorkflowID(), signal: landingSignal, payload: task.Landing{Number: c.Number, Fate: task.Returned}})
+	case !c.Withdraw:
+	case slices.Contains(q.batch, q.Tickets[i]):
+		q.Tickets[i].Withdrawn = true
+		q.interrupt()
+	default:
+		q.answer(q.Tickets[i], task.Landing{Fate: task.Returned})
+	}
+	return nil
+}
+
+func names(tickets []*Ticket) string {
+	ids := make([]task.ID, len(tickets))
+	for i, t := range tickets {
+		ids[i] = t.task()
+	}
+	return task.JoinIDs(ids, ", ")
+}
