@@ -118,22 +118,18 @@ func histories(env []string, id task.ID) ([]*historypb.History, error) {
 		return nil, err
 	}
 	defer c.Close()
-	ctx := context.Background()
-	latest, err := c.DescribeWorkflowExecution(ctx, id.WorkflowID(), "")
+	latest, err := c.DescribeWorkflowExecution(context.Background(), id.WorkflowID(), "")
 	if err != nil {
 		return nil, err
 	}
 	var all []*historypb.History
 	queue := []*commonpb.WorkflowExecution{{WorkflowId: id.WorkflowID(), RunId: latest.GetWorkflowExecutionInfo().GetFirstRunId()}}
 	for ; len(queue) > 0; queue = queue[1:] {
-		h := &historypb.History{}
-		events := c.GetWorkflowHistory(ctx, queue[0].GetWorkflowId(), queue[0].GetRunId(), false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-		for events.HasNext() {
-			event, err := events.Next()
-			if err != nil {
-				return nil, err
-			}
-			h.Events = append(h.Events, event)
+		h, err := runHistory(c, queue[0].GetWorkflowId(), queue[0].GetRunId())
+		if err != nil {
+			return nil, err
+		}
+		for _, event := range h.GetEvents() {
 			if child := event.GetChildWorkflowExecutionStartedEventAttributes(); child != nil {
 				queue = append(queue, child.GetWorkflowExecution())
 			}
@@ -144,6 +140,19 @@ func histories(env []string, id task.ID) ([]*historypb.History, error) {
 		all = append(all, h)
 	}
 	return all, nil
+}
+
+func runHistory(c client.Client, workflowID, runID string) (*historypb.History, error) {
+	h := &historypb.History{}
+	events := c.GetWorkflowHistory(context.Background(), workflowID, runID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
+		event, err := events.Next()
+		if err != nil {
+			return nil, err
+		}
+		h.Events = append(h.Events, event)
+	}
+	return h, nil
 }
 
 // dial reaches a home's service with what belay env prints.

@@ -17,12 +17,14 @@ func (c *courier) post(l letter) { c.outbox = append(c.outbox, l) }
 
 func (c *courier) idle() bool { return len(c.outbox) == 0 }
 
-func (c *courier) carry(ctx workflow.Context) {
-	for workflow.Await(ctx, func() bool { return !c.idle() }) == nil {
-		l := c.outbox[0]
+func (m *mailroom) carry(ctx workflow.Context) {
+	for workflow.Await(ctx, func() bool { return !m.idle() }) == nil {
+		l := m.outbox[0]
 		if workflow.SignalExternalWorkflow(ctx, l.to, "", l.signal, l.payload).Get(ctx, nil) != nil && l.bounced != nil {
+			// A workflow that has just ended may have sent its answer first.
+			_ = workflow.Await(ctx, m.caughtUp)
 			l.bounced()
 		}
-		c.outbox = c.outbox[1:]
+		m.outbox = m.outbox[1:]
 	}
 }

@@ -16,7 +16,9 @@ import (
 var fakes = map[string]fake{
 	"Prepare":  succeed,
 	"Deliver":  succeed,
-	"Land":     succeed,
+	"Merge":    merge,
+	"Advance":  func(_ *world, _ *call, m move) (any, error) { return m.problem == "", nil },
+	"CatchUp":  catchUp,
 	"Baseline": runChecks,
 	"Check":    runChecks,
 	"Produce":  metered(produce),
@@ -44,6 +46,18 @@ func runChecks(_ *world, c *call, m move) (any, error) {
 	}
 	c.passed = report.Green()
 	return report, nil
+}
+
+// merge conflicts on a problem. The target has always moved on since the task began.
+func merge(_ *world, _ *call, m move) (any, error) {
+	if m.problem != "" {
+		return activities.MergeResult{Tip: "tip", Commit: "tip", Conflicts: []string{"total.go"}}, nil
+	}
+	return activities.MergeResult{Tip: "tip", Commit: "merged", Merged: 1}, nil
+}
+
+func catchUp(*world, *call, move) (any, error) {
+	return activities.CatchUpResult{Base: "tip", Commit: "moved", Conflicts: []string{"total.go"}}, nil
 }
 
 // outcome decodes as the result of any activity that runs an agent.

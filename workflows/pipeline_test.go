@@ -135,24 +135,6 @@ func TestAnEmptyRepositoryMustNotStayEmpty(t *testing.T) {
 	w.wantEnd(task.Done, planned+"worker "+worked+delivered)
 }
 
-func TestInto(t *testing.T) {
-	t.Run("lands", func(t *testing.T) {
-		w := newWorld(t)
-		w.spec.Into = "main"
-		w.wantEnd(task.Done, "Deliver Land")
-		w.want("landed", w.status.Result.Landed, "main")
-		w.want("commit", w.call(land, 1).Commit, w.status.Commit)
-	})
-	t.Run("says where the work is when it cannot", func(t *testing.T) {
-		w := newWorld(t)
-		w.spec.Into = "main"
-		w.on(land, broken)
-		w.wantEnd(task.Failed, "Deliver Land")
-		w.want("landed", w.status.Result.Landed, "")
-		w.wantIn("reason", w.status.Failure.Reason, "belay/fix")
-	})
-}
-
 func TestCancel(t *testing.T) {
 	for ending, arrange := range map[string]func(*world){
 		"worker!":          func(w *world) { w.on(task.Worker, pass.while(w.cancel)) },

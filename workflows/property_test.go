@@ -267,9 +267,18 @@ func (c *chaos) deliversOnlyVerifiedWork() {
 		switch {
 		case call.actor == task.Worker:
 			clear(passed)
+		case call.actor == merging:
+			var in activities.MergeInput
+			c.decode(call, &in)
+			c.want("the commit that is merged", in.Batch[0].Commit, passed[task.Reviewer])
+			delete(passed, land)
+		case call.passed && call.Commit == "merged":
+			passed[land] = call.Commit
+		case call.actor == land:
+			c.want("the commit that passed before it lands", passed[land], task.Commit("merged"))
 		case call.passed:
 			passed[call.actor] = call.Commit
-		case call.actor == deliver || call.actor == land:
+		case call.actor == deliver:
 			for _, critic := range []actor{checks, task.WorkValidator, task.Reviewer} {
 				c.want("the commit that passed "+string(critic), passed[critic], call.Commit)
 			}

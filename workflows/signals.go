@@ -71,8 +71,10 @@ func handle[T any](ctx workflow.Context, m *mailroom, name string, apply func(wo
 }
 
 // quiet reports whether every signal has been handled or sent.
-func (m *mailroom) quiet() bool {
-	return m.idle() && !slices.ContainsFunc(m.signals, func(signals workflow.ReceiveChannel) bool { return signals.Len() > 0 })
+func (m *mailroom) quiet() bool { return m.idle() && m.caughtUp() }
+
+func (m *mailroom) caughtUp() bool {
+	return !slices.ContainsFunc(m.signals, func(signals workflow.ReceiveChannel) bool { return signals.Len() > 0 })
 }
 
 // awaitSignal returns once another signal has been handled, or ctx has ended.
