@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -26,11 +27,12 @@ var errSplit = errors.New("the task was split")
 type news struct {
 	state  task.State
 	errand int
+	budget task.Budget
 }
 
 // report keeps the project up to date.
 func (t *taskRun) report(ctx workflow.Context) {
-	now := news{t.Status.State, t.Errands}
+	now := news{t.Status.State, t.Errands, t.Status.Budget}
 	if t.Spec.Project == "" || now == t.reported {
 		return
 	}
@@ -65,24 +67,31 @@ func (t *taskRun) stagger() bool {
 	return first && t.claim(task.NamedPaths(t.Plan.Passed.Body))
 }
 
-// compare asks whether other tasks are stuck as this one is.
+// compare asks whether other tasks are stuck as this one is, or short of money as it is.
 func (t *taskRun) compare(q task.Question) bool {
+	if q.Topic == task.TopicBudget {
+		return t.send(task.Errand{Purpose: task.ToFund, Question: &q})
+	}
 	return t.send(task.Errand{Purpose: task.ToEscalate, Question: &q, Signatures: task.Likeness(q, t.loop(t.producer()).History())})
 }
 
 // shared reports whether one answer could serve other tasks too.
 func shared(q *task.Question) bool {
-	return q != nil && slices.Contains([]task.Topic{task.TopicStuck, task.TopicFault}, q.Topic)
+	return q != nil && slices.Contains([]task.Topic{task.TopicStuck, task.TopicFault, task.TopicBudget}, q.Topic)
 }
 
 func (t *taskRun) hearProject(ctx workflow.Context, reply task.Reply) error {
 	switch q := t.Status.Question; {
 	case t.Spec.Project == "":
 		return errors.New("the task belongs to no project")
-	case reply.Recall && shared(q):
+	case reply.Recall && shared(q) && q.Topic != task.TopicBudget:
 		t.Status.State, t.Status.Question = task.Queued, nil
 		t.compare(*q)
 		t.note(ctx, task.EventHeld, "the project asks this question for several tasks")
+	case reply.Recall && t.Errand != nil && t.Reply != nil && t.Reply.Outlook != nil:
+		// The leave to escalate is taken back before it was used.
+		t.compare(*t.Errand.Question)
+		t.publish(ctx)
 	case !reply.Recall && t.Errand != nil && t.Errand.Number == reply.Number && t.Reply == nil:
 		t.Reply = &reply
 	}
@@ -97,8 +106,12 @@ func (t *taskRun) awaitProject(ctx workflow.Context) error {
 		return err
 	}
 	e, reply := t.Errand, t.Reply
-	t.Status.State, t.Errand, t.Reply, t.Outlook = task.Running, nil, nil, reply.Outlook
+	t.Status.State, t.Errand, t.Reply, t.Outlook = task.Running, nil, nil, cmp.Or(reply.Outlook, t.Outlook)
 	switch {
+	case e.Purpose == task.ToFund && reply.Cap.Empty():
+		t.ask(ctx, *e.Question)
+	case e.Purpose == task.ToFund:
+		t.Status.Budget = reply.Cap
 	case e.Purpose == task.ToClaim:
 		t.Behind = t.Behind || reply.Delayed
 	case reply.Answer != nil:

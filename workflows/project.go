@@ -48,6 +48,7 @@ func Project(ctx workflow.Context, in ProjectInput) (task.Status, error) {
 		return p.Status, workflow.NewContinueAsNewError(ctx, Project, ProjectInput{p.carried(), p.Campaign})
 	}
 	p.disband(ctx)
+	p.Status.Commit = p.Tip
 	p.Status, p.Troubled = p.status(), false
 	return p.finish(ctx, outcome)
 }
@@ -73,23 +74,28 @@ func (p *projectRun) run(ctx workflow.Context) error {
 	}
 }
 
-// startNext reports whether it has changed anything.
+// startNext spends the budget, on tasks that have begun before any new one. It
+// reports whether it has changed anything.
 func (p *projectRun) startNext(ctx workflow.Context) bool {
+	left, wanted := p.Status.Budget.Less(p.Status.Spent), p.Spec.Limits.Budget()
+	letters, short := p.Roster.Fund(left, wanted)
+	p.reply(letters)
 	m := p.Roster.Next(p.Spec.Limits.Parallel)
-	if m == nil || p.Paused || p.Status.Question != nil {
+	if m == nil && !short || p.Paused || p.Status.Question != nil {
 		return false
 	}
-	share := p.Roster.Allot(p.Status.Budget.Less(p.Status.Spent), p.Spec.Limits.Budget())
-	switch {
-	case !share.Empty():
+	switch share := p.Roster.Allot(left, wanted); {
+	case !short && !share.Empty():
 		if stop, ok := errors.AsType[needsPerson](p.start(ctx, m, share)); ok {
 			p.ask(ctx, stop.Question)
 		}
 	case p.Roster.Where((*task.Member).Active) != nil:
 		return false
+	case left.Empty():
+		p.ask(ctx, p.budgetQuestion().Question)
 	default:
 		p.ask(ctx, task.Question{Topic: task.TopicBudget, Why: fmt.Sprintf(
-			"the project's budget of %s is spent or set aside for tasks that wait: %s spent", p.Status.Budget, p.Status.Spent)})
+			"what is left of the budget of %s is set aside for tasks that wait: %s spent", p.Status.Budget, p.Status.Spent)})
 	}
 	return true
 }
@@ -139,7 +145,6 @@ func (p *projectRun) rest(ctx workflow.Context) {
 }
 
 func (p *projectRun) conclude() error {
-	p.Status.Commit = p.Tip
 	if missed := ids(p.Roster.Where((*task.Member).Missed)); missed != nil {
 		return fmt.Errorf("%d of %s did not land: %s", len(missed), task.Count(len(p.Roster.Members), "task"), task.JoinIDs(missed, ", "))
 	}

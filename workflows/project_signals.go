@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -12,23 +13,38 @@ import (
 // those tasks' reports.
 func (p *projectRun) listen(ctx workflow.Context) error {
 	ctx = p.attend(ctx)
-	handle(ctx, &p.mailroom, GuidanceSignal, forwarded(p, GuidanceSignal, p.guide))
-	handle(ctx, &p.mailroom, ControlSignal, forwarded(p, ControlSignal, p.control))
+	handle(ctx, &p.mailroom, GuidanceSignal, p.tell)
+	handle(ctx, &p.mailroom, ControlSignal, p.steer)
 	handle(ctx, &p.mailroom, DecisionSignal, p.decide)
 	handle(ctx, &p.mailroom, ReportSignal, p.hear)
 	return workflow.SetQueryHandler(ctx, StatusQuery, func() (task.Status, error) { return p.status(), nil })
 }
 
-func forwarded[T any](p *projectRun, signal string, apply func(workflow.Context, T) error) func(workflow.Context, T) error {
-	return func(ctx workflow.Context, payload T) error {
-		if err := apply(ctx, payload); err != nil {
-			return err
-		}
-		for _, m := range p.Roster.Where((*task.Member).Live) {
-			p.post(letter{to: m.Item.ID.WorkflowID(), signal: signal, payload: payload})
-		}
-		return nil
+func (p *projectRun) tell(ctx workflow.Context, g task.Guidance) error {
+	if err := p.guide(ctx, g); err != nil {
+		return err
 	}
+	for _, m := range p.Roster.Where((*task.Member).Live) {
+		p.post(letter{to: m.Item.ID.WorkflowID(), signal: GuidanceSignal, payload: g})
+	}
+	return nil
+}
+
+// steer pauses or resumes every task. A project that rests only because its tasks
+// were paused one by one can be resumed too.
+func (p *projectRun) steer(ctx workflow.Context, c task.Control) error {
+	resume := c.Action == task.Resume
+	p.Paused = p.Paused || resume && p.Status.State == task.Paused
+	if err := p.control(ctx, c); err != nil {
+		return err
+	}
+	for _, m := range p.Roster.Where((*task.Member).Live) {
+		p.post(letter{to: m.Item.ID.WorkflowID(), signal: ControlSignal, payload: c})
+		if resume && m.State == task.Paused {
+			m.State = task.Running // or new tasks would take its place before it reports
+		}
+	}
+	return nil
 }
 
 func (p *projectRun) hear(ctx workflow.Context, report task.Report) error {
@@ -55,7 +71,7 @@ func (p *projectRun) serve(ctx workflow.Context) {
 	// One task's action can strand a new task, which in turn answers another's errand.
 	for range 2 {
 		if stranded := p.Roster.Strand(); stranded != nil {
-			p.note(ctx, task.EventMissed, "what these come after did not land: "+task.JoinIDs(stranded, ", "))
+			p.note(ctx, task.EventMissed, task.JoinIDs(stranded, ", ")+" cannot start, because an earlier task did not land")
 		}
 		p.reply(p.Roster.Serve(p.Status.Title))
 	}
@@ -82,7 +98,8 @@ func (p *projectRun) hold(ctx workflow.Context) {
 			p.reply([]task.Letter{{To: m.Item.ID, Reply: task.Reply{Recall: true}}})
 		}
 	}
-	q.Why = fmt.Sprintf("%s fail in the same way, and your answer goes to each: %s", task.Count(len(alike), "task"), task.JoinIDs(ids(alike), ", "))
+	live := p.Roster.Where(func(m *task.Member) bool { return m.Live() && slices.Contains(alike, m) })
+	q.Why = fmt.Sprintf("%s fail in the same way, and your answer goes to %s", task.Count(len(alike), "task"), task.JoinIDs(ids(live), ", "))
 	p.record(ctx, task.Entry{Event: task.Event{Kind: task.EventHeld, Actor: task.Overseer, Text: task.JoinIDs(ids(alike), ", ")}})
 	p.Asking = p.Questions + 1
 	p.ask(ctx, q)

@@ -31,6 +31,9 @@ const (
 	// ToEscalate asks whether others are stuck in the same way, before the task
 	// climbs the ladder and again before it asks a person.
 	ToEscalate Purpose = "escalate"
+	// ToFund asks for a higher cap, since the project may have had too little left
+	// to give the task all of its own.
+	ToFund Purpose = "fund"
 )
 
 // Errand is a request to the project. The task does nothing until it has the Reply.
@@ -38,8 +41,8 @@ type Errand struct {
 	// Number counts a task's errands, so that one sent again is known.
 	Number  int     `json:"number"`
 	Purpose Purpose `json:"purpose"`
-	// Paths come with ToClaim, Question and Signatures with ToEscalate, and Tasks
-	// with an action.
+	// Paths come with ToClaim, Question with ToFund and ToEscalate, Signatures with
+	// the latter, and Tasks with an action.
 	Paths      []string    `json:"paths,omitempty"`
 	Question   *Question   `json:"question,omitempty"`
 	Signatures []Signature `json:"signatures,omitempty"`
@@ -51,6 +54,8 @@ func (e Errand) Line() string {
 	switch e.Purpose {
 	case ToClaim:
 		return "waiting for its turn at " + OneLine(e.Paths[0])
+	case ToFund:
+		return "waiting for more of the project's budget"
 	case Purpose(Wait), Purpose(Prerequisite):
 		return "waiting for " + JoinIDs(IDs(e.Tasks), ", ")
 	default:
@@ -69,6 +74,8 @@ type Reply struct {
 	// has answered for all the tasks that were stuck alike.
 	Outlook *Outlook `json:"outlook,omitempty"`
 	Answer  *Answer  `json:"answer,omitempty"`
+	// Cap is the task's new one. Without it, only a person can give more.
+	Cap Budget `json:"cap,omitzero"`
 	// Recall answers no errand. It has a task take back the question that it has put
 	// to a person, since the project asks it for many.
 	Recall bool `json:"recall,omitempty"`

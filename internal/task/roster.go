@@ -36,6 +36,8 @@ type Member struct {
 	// Claim lists the files that it is working on, and Stuck how it was last stuck.
 	Claim []string    `json:"claim,omitempty"`
 	Stuck []Signature `json:"stuck,omitempty"`
+	// Owed is a person's answer that came before the task was ready for it.
+	Owed *Owed `json:"owed,omitempty"`
 }
 
 // Active reports whether the task can move by itself.
@@ -123,12 +125,14 @@ func (r *Roster) Hear(report Report) *Member {
 		return nil
 	}
 	was := m.State
-	m.State, m.Spent, m.Cap, m.Commit, m.Why = report.State, m.Spent.Max(report.Spent), report.Budget, report.Commit, report.Why
+	m.State, m.Spent, m.Commit, m.Why = report.State, m.Spent.Max(report.Spent), report.Commit, report.Why
+	// A cap never falls, and a report may have crossed the reply that raised it.
+	m.Cap = Budget{USD: max(m.Cap.USD, report.Budget.USD), Tokens: max(m.Cap.Tokens, report.Budget.Tokens)}
 	if e := report.Errand; e != nil && e.Number > m.Heard {
 		m.Errand, m.Heard, m.Delayed = e, e.Number, false
 	}
 	if m.State.Ended() {
-		m.Errand, m.Claim, m.Cap, m.Heard = nil, nil, Budget{}, 0
+		m.Errand, m.Claim, m.Owed, m.Cap, m.Heard = nil, nil, nil, Budget{}, 0
 	}
 	if m.State == Done {
 		m.Stuck = nil
@@ -168,31 +172,9 @@ func (r *Roster) Next(parallel int) *Member {
 	return nil
 }
 
-// Spent is what the tasks have reported.
-func (r *Roster) Spent() (total Spend) {
-	for _, m := range r.Members {
-		total = total.Plus(m.Spent)
-	}
-	return total
-}
-
-// Allot returns the cap of the next task, so that the caps of all that are live stay
-// within what is left. A task gets less than it wants only when none is active,
-// since one that is will free some by ending. The cap is empty when it must wait.
-func (r *Roster) Allot(left, wanted Budget) Budget {
-	for _, m := range r.Where((*Member).Live) {
-		left = left.Less(Spend{USD: max(m.Cap.USD-m.Spent.USD, 0), Tokens: max(m.Cap.Tokens-m.Spent.Tokens, 0)})
-	}
-	share := Budget{USD: min(left.USD, wanted.USD), Tokens: min(left.Tokens, wanted.Tokens)}
-	if share != wanted && r.Where((*Member).Active) != nil {
-		return Budget{}
-	}
-	return share
-}
-
 // Statuses gives each task's status, as far as the project knows it.
 func (r *Roster) Statuses(project Status) []Status {
-	statuses := make([]Status, len(r.Members))
+	statuses, byID := make([]Status, len(r.Members)), r.index()
 	for i, m := range r.Members {
 		id := m.Item.ID
 		s := Status{
@@ -201,6 +183,12 @@ func (r *Roster) Statuses(project Status) []Status {
 		}
 		if s.Account(m.Spent); m.State == Failed {
 			s.Failure = &Failure{Reason: m.Why}
+		}
+		if !m.Started && !m.State.Ended() {
+			s.Doing = "waiting for its turn"
+			if i := slices.IndexFunc(m.Item.After, func(id ID) bool { return byID[id].State != Done }); i >= 0 {
+				s.Doing = "waiting for " + string(m.Item.After[i])
+			}
 		}
 		statuses[i] = s
 	}

@@ -22,6 +22,12 @@ type Letter struct {
 	Reply
 }
 
+// Owed is the answer for a task, should it still be stuck in that way.
+type Owed struct {
+	For    Signature `json:"for"`
+	Answer Answer    `json:"answer"`
+}
+
 // Serve answers the errands that can be answered now.
 func (r *Roster) Serve(title string) (letters []Letter) {
 	for _, m := range r.Where(func(m *Member) bool { return m.Errand != nil }) {
@@ -45,7 +51,13 @@ func (r *Roster) serve(m *Member, title string) (reply Reply, now bool) {
 		}
 		m.Claim = e.Paths
 		return reply, true
+	case ToFund:
+		return reply, false // Fund answers it
 	case ToEscalate:
+		owed := m.Owed
+		if m.Owed = nil; owed != nil && slices.Contains(e.Signatures, owed.For) {
+			return Reply{Answer: &owed.Answer}, true
+		}
 		if m.Stuck = e.Signatures; r.holds(m) {
 			return reply, false
 		}
@@ -88,12 +100,15 @@ func (r *Roster) stuckOn(signature Signature) []*Member {
 // Alike returns the tasks that have met the Held failure.
 func (r *Roster) Alike() []*Member { return r.stuckOn(r.Held) }
 
-// Release gives a person's answer to every task that is held.
+// Release gives a person's answer to every task that is held, and keeps it for
+// those that are still on their way up the ladder.
 func (r *Roster) Release(a Answer) (letters []Letter) {
 	for _, m := range r.Alike() {
 		if m.Stuck = nil; m.Errand != nil && m.Errand.Purpose == ToEscalate {
 			letters = append(letters, Letter{m.Item.ID, Reply{Number: m.Errand.Number, Answer: &a}})
 			m.Errand = nil
+		} else if m.Live() {
+			m.Owed = &Owed{For: r.Held, Answer: a}
 		}
 	}
 	r.Held = ""
@@ -130,15 +145,17 @@ func (r *Roster) apply(m *Member, action Action, tasks []Item) error {
 		graph = append(graph, other.Item)
 	}
 	graph = append(graph, added...)
+	split := r.Where(func(o *Member) bool { return o.Parts != nil })
 	for i, item := range graph {
-		switch {
-		case action != Split && item.ID == m.Item.ID:
+		if action != Split && item.ID == m.Item.ID {
 			graph[i].After = slices.Concat(item.After, named)
-		case action == Split:
-			graph[i].After = replaced(item.After, m.Item.ID, named)
 		}
-		for _, other := range r.Where(func(o *Member) bool { return o.Parts != nil }) {
+		for _, other := range split {
 			graph[i].After = replaced(graph[i].After, other.Item.ID, other.Parts)
+		}
+		// This comes last, since m may itself be one of those parts.
+		if action == Split {
+			graph[i].After = replaced(graph[i].After, m.Item.ID, named)
 		}
 	}
 	if err := checkGraph(graph); err != nil {

@@ -1,0 +1,49 @@
+package task
+
+// Spent is what the tasks have reported.
+func (r *Roster) Spent() (total Spend) {
+	for _, m := range r.Members {
+		total = total.Plus(m.Spent)
+	}
+	return total
+}
+
+// Allot returns the cap of the next task, so that the caps of all that are live stay
+// within what is left. A task gets less than it wants only when none is active,
+// since one that is will free some by ending. The cap is empty when it must wait.
+func (r *Roster) Allot(left, wanted Budget) Budget {
+	for _, m := range r.Where((*Member).Live) {
+		left = left.Less(Spend{USD: max(m.Cap.USD-m.Spent.USD, 0), Tokens: max(m.Cap.Tokens-m.Spent.Tokens, 0)})
+	}
+	share := Budget{USD: min(left.USD, wanted.USD), Tokens: min(left.Tokens, wanted.Tokens)}
+	if share != wanted && r.Where((*Member).Active) != nil {
+		return Budget{}
+	}
+	return share
+}
+
+// Fund answers the tasks that have reached their caps. It raises a cap that is less
+// than wanted, and reports whether some task waits because too little is left for that.
+func (r *Roster) Fund(left, wanted Budget) (letters []Letter, short bool) {
+	for _, m := range r.Where(func(m *Member) bool { return m.Errand != nil && m.Errand.Purpose == ToFund }) {
+		reply := Reply{Number: m.Errand.Number}
+		if due := wanted.Less(m.Spent); !due.Empty() && exceeds(wanted, m.Cap) {
+			old := m.Cap
+			m.Cap = Budget{}
+			share := r.Allot(left, due)
+			reply.Cap = Budget{USD: m.Spent.USD + share.USD, Tokens: m.Spent.Tokens + share.Tokens}
+			if share.Empty() || !exceeds(reply.Cap, old) {
+				m.Cap, short = old, true
+				continue
+			}
+			m.Cap = reply.Cap
+		}
+		m.Errand, letters = nil, append(letters, Letter{m.Item.ID, reply})
+	}
+	return letters, short
+}
+
+// exceeds reports whether a allows more than b in either unit.
+func exceeds(a, b Budget) bool {
+	return a.Tokens > b.Tokens || !Budget{USD: a.USD - b.USD, Tokens: 1}.Empty()
+}
