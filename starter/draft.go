@@ -16,10 +16,12 @@ import (
 	"github.com/belay/belay/internal/workspace"
 )
 
-// Request is a task or a project as a user states it. Only Dir, Env, and either
-// Text or Tasks are required.
+// Request is a task or a project as a user states it. Only Dir, Env, and one of
+// Text, Issue and Tasks are required.
 type Request struct {
 	Text string
+	// Issue is the number or URL of a GitHub issue to take as the text.
+	Issue string
 	// Tasks make it a project. So does Goal, which has Text divided into tasks.
 	Tasks []Item
 	Goal  bool
@@ -34,6 +36,8 @@ type Request struct {
 	Base string
 	// Into is a branch on which the result also lands.
 	Into string
+	// PullRequest has the result pushed, and proposed on GitHub.
+	PullRequest bool
 	// Agent plays every role, whatever the configuration says.
 	Agent string
 	// Checks are commands that replace the configured or detected checks.
@@ -53,6 +57,7 @@ type Draft struct {
 	spec    task.Spec
 	launch  record.Launch
 	repo    *workspace.Repo
+	remote  workspace.Remote
 	notices []string
 }
 
@@ -76,13 +81,20 @@ func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 		}
 		req.Text = listText(req.Tasks)
 	}
-	if err := d.name(req); err != nil {
-		return err
-	}
 	if d.spec.Approve, err = parseGates(req.Approve); err != nil {
 		return err
 	}
 	if d.repo, err = workspace.Open(ctx, req.Dir, req.Env); err != nil {
+		return err
+	}
+	hub, err := d.reachGitHub(ctx, req)
+	if err == nil && req.Issue != "" {
+		err = d.readIssue(ctx, hub, &req)
+	}
+	if err != nil {
+		return err
+	}
+	if err := d.name(req); err != nil {
 		return err
 	}
 	cfg, err := config.Load(req.Env, d.repo.Root())
@@ -98,6 +110,11 @@ func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 	}
 	if err := d.locate(ctx, req); err != nil {
 		return err
+	}
+	if req.PullRequest {
+		if err := d.planPullRequest(ctx, hub, req); err != nil {
+			return err
+		}
 	}
 	if err := d.cast(req, cfg); err != nil {
 		return err

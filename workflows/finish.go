@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -31,12 +32,15 @@ func (t *taskRun) carried() TaskInput {
 func (t *taskRun) finish(ctx workflow.Context, outcome error) (task.Status, error) {
 	t.Status.Question = nil
 	t.learn(ctx, outcome)
+	if outcome == nil && t.Spec.PullRequest != nil {
+		outcome = t.openPullRequest(ctx)
+	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	t.begin(ctx, t.Status.Stage, t.Status.Round, "tidying up")
 	t.tidy(ctx)
 	switch {
 	case outcome == nil:
-		t.end(ctx, task.Done, task.EventDone, t.delivery())
+		t.end(ctx, task.Done, task.EventDone, strings.TrimSuffix(t.delivery()+"; "+t.Status.Result.PullRequest, "; "))
 		return t.Status, nil
 	case errors.Is(outcome, errSplit):
 		t.end(ctx, task.Cancelled, task.EventSplit, "into "+task.JoinIDs(t.Status.Parts, ", "))

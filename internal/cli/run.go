@@ -19,7 +19,7 @@ type runOptions struct {
 func newRun(a *app) *cobra.Command {
 	var opts runOptions
 	cmd := &cobra.Command{
-		Use:   `run {"TEXT" | -f FILE | - | --goal "TEXT"}`,
+		Use:   `run {"TEXT" | -f FILE | - | --goal "TEXT" | --issue N}`,
 		Short: "Start a task or a project in this repository and follow it",
 		Long: `Starts a task and follows it to its end. The result is the branch belay/ID.
 
@@ -32,9 +32,9 @@ Ctrl-C only detaches. Running again with the same --id and text attaches.`,
   belay run "Drop the legacy importer" --approve plan,land
   belay run -f backlog.yaml --into main --budget 50
   belay run --goal "Add order history to the API and the web shop"
-  gh issue view 12 | belay run - --detach`,
+  belay run --issue 12 --pr --detach`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := refuseBlank(cmd, "id", "base", "into", "agent", "repo", "budget", "budget-tokens", "approve", "goal"); err != nil {
+			if err := refuseBlank(cmd, "id", "base", "into", "agent", "repo", "budget", "budget-tokens", "approve", "goal", "issue"); err != nil {
 				return err
 			}
 			if err := a.readRequest(args, &opts); err != nil {
@@ -46,8 +46,10 @@ Ctrl-C only detaches. Running again with the same --id and text attaches.`,
 	f := cmd.Flags()
 	f.StringVarP(&opts.file, "file", "f", "", "read the task, or a task list in YAML or JSON, from `FILE`")
 	f.StringVar(&opts.goal, "goal", "", "have the project manager divide `TEXT` into tasks, and run them")
+	f.StringVar(&opts.Issue, "issue", "", "take the GitHub issue `N`, a number or a URL, as the task")
+	f.BoolVar(&opts.PullRequest, "pr", false, "push the result and open a pull request for it")
 	f.StringVar(&opts.Dir, "repo", ".", "work in the repository at `DIR`")
-	f.StringVar(&opts.ID, "id", "", "name the task `ID` (default: made from its text)")
+	f.StringVar(&opts.ID, "id", "", "name the task `ID` (default: made from its text, or issue-N)")
 	f.StringVar(&opts.Base, "base", "", "start from `REF` (default: the --into branch, else HEAD)")
 	f.StringVar(&opts.Into, "into", "", "also land the result on `BRANCH`")
 	f.StringVar(&opts.Agent, "agent", "", "let the agent `NAME` play every role")

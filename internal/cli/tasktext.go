@@ -12,11 +12,15 @@ import (
 	"github.com/belay/belay/internal/cli/view"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/textfile"
+	"github.com/belay/belay/starter"
 )
 
-// readRequest reads what to do: a goal, a task list or one task.
+// readRequest reads what to do: a goal, a task list or one task. An issue is read later.
 func (a *app) readRequest(args []string, opts *runOptions) (err error) {
 	switch list := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(opts.file))); {
+	case opts.Issue != "" && (len(args) > 0 || opts.file != "" || opts.goal != ""):
+		return starter.ErrIssueAndTask
+	case opts.Issue != "":
 	case opts.goal != "" && (len(args) > 0 || opts.file != ""):
 		return errors.New("--goal stands for the tasks; give either a goal, in quotes, or a task")
 	case opts.goal != "":

@@ -90,6 +90,8 @@ type Result struct {
 	Landed string `json:"landed,omitempty"`
 	// Tip is where that left the branch.
 	Tip Commit `json:"tip,omitempty"`
+	// PullRequest is the URL of the one that --pr asked for.
+	PullRequest string `json:"pull_request,omitempty"`
 }
 
 // Failure is why a task failed, with the evidence.

@@ -33,7 +33,9 @@ func (p *Printer) project(s task.Status) {
 	}
 	p.field("Spent", plain, fmt.Sprintf("%s, in %s", spending(s), took(s)))
 	p.field("Record", plain, s.Dir)
-	if s.Branch == s.ID.Branch() && slices.ContainsFunc(s.Tasks, func(t task.Status) bool { return t.State == task.Done }) {
+	if s.Result != nil && s.Result.PullRequest != "" {
+		p.Hint("Review it", s.Result.PullRequest)
+	} else if s.Branch == s.ID.Branch() && slices.ContainsFunc(s.Tasks, func(t task.Status) bool { return t.State == task.Done }) {
 		p.Hint("Take it", "git merge "+s.Branch)
 	}
 }

@@ -57,6 +57,8 @@ func (p *Printer) Outcome(s task.Status) {
 	case s.State == task.Paused:
 		p.Hint("Resume it", "belay resume "+string(s.ID))
 	case s.Result != nil && s.Result.NoChange:
+	case s.Result != nil && s.Result.PullRequest != "":
+		p.Hint("Review it", s.Result.PullRequest)
 	case s.Result != nil && s.Result.Landed == "":
 		p.Hint("Take it", "git merge "+s.Branch)
 	case s.Result == nil && s.Checkpoint != "" && s.Checkpoint != s.Base:
