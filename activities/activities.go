@@ -31,6 +31,10 @@ type Activities struct {
 	slots    slots
 	holds    hold.Board
 	running  sync.WaitGroup
+	// host is nil in a worker that takes over no tasks.
+	host *Host
+	// meters holds the *meter of each running activity that has one, by task token.
+	meters sync.Map
 }
 
 // AgentFactory makes the agent that a definition describes.
@@ -51,7 +55,7 @@ func New(stateDir string, newAgent AgentFactory) (a *Activities, wait func()) {
 func perform[T any](ctx context.Context, a *Activities, body func() (T, error)) (result T, err error) {
 	a.running.Add(1)
 	defer a.running.Done()
-	defer heartbeat(ctx)()
+	defer a.heartbeat(ctx)()
 
 	for _, pause := range []time.Duration{0, 200 * time.Millisecond, time.Second} {
 		select {
@@ -69,7 +73,8 @@ func perform[T any](ctx context.Context, a *Activities, body func() (T, error)) 
 	return result, halt(Broken, err)
 }
 
-func heartbeat(ctx context.Context) (stop func()) {
+// heartbeat carries the task's spend while an agent runs, which so outlives this machine.
+func (a *Activities) heartbeat(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	ticker := time.NewTicker(HeartbeatInterval)
 	go func() {
@@ -79,9 +84,15 @@ func heartbeat(ctx context.Context) (stop func()) {
 			case <-ctx.Done():
 				return
 			case <-ticker.C:
-				activity.RecordHeartbeat(context.WithoutCancel(ctx))
+				var details []any
+				if m, ok := a.meters.Load(token(ctx)); ok {
+					details = []any{m.(*meter).total()}
+				}
+				activity.RecordHeartbeat(context.WithoutCancel(ctx), details...)
 			}
 		}
 	}()
 	return cancel
 }
+
+func token(ctx context.Context) string { return string(activity.GetInfo(ctx).TaskToken) }

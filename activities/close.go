@@ -21,7 +21,7 @@ func (a *Activities) Close(ctx context.Context, scope Scope) (CloseResult, error
 		if result.Spent, err = s.record.Spent(); err != nil {
 			return result, err
 		}
-		result.Events = s.accountForLessons(ctx)
+		result.Events = append(s.accountForLessons(ctx), s.exchangeLessons(ctx)...)
 		tree, err := s.enterWorktree(ctx)
 		if err != nil {
 			return result, err

@@ -43,22 +43,22 @@ func (a *Activities) Merge(ctx context.Context, in MergeInput) (MergeResult, err
 		}
 		result.Commit = result.Tip
 		for _, next := range in.Batch {
+			if err := s.obtain(ctx, next.Task, next.Commit); err != nil {
+				return result, err
+			}
 			message := fmt.Sprintf("Merge %s\n\n%s", next.Task.Branch(), next.Title)
 			merged, conflicts, err := s.repo.Merge(ctx, next.Task, result.Commit, next.Commit, message)
-			if err != nil || conflicts != nil {
-				result.Conflicts = conflicts[:min(len(conflicts), maxConflicts)]
+			if err != nil {
 				return result, err
+			}
+			if conflicts != nil {
+				result.Conflicts = conflicts[:min(len(conflicts), maxConflicts)]
+				break
 			}
 			result.Commit, result.Merged = merged, result.Merged+1
 		}
-		return result, nil
+		return result, s.share(ctx, s.Task, "merged", result.Commit)
 	})
-}
-
-// tip is where a target stands, or the empty Commit if it does not exist yet.
-func (s *site) tip(ctx context.Context, branch string) (task.Commit, error) {
-	tip, _, err := s.repo.Branch(ctx, branch)
-	return tip, err
 }
 
 // AdvanceInput asks for a target to move From one commit To another.
@@ -80,7 +80,7 @@ func (a *Activities) Advance(ctx context.Context, in AdvanceInput) (bool, error)
 		if tip != in.From {
 			return s.repo.Contains(ctx, tip, in.To)
 		}
-		err = s.repo.FastForward(ctx, in.Branch, in.To)
+		err = s.land(ctx, in.Branch, in.From, in.To)
 		if errors.Is(err, workspace.ErrNotFastForward) {
 			return false, nil
 		}
@@ -113,13 +113,15 @@ func (a *Activities) CatchUp(ctx context.Context, in CatchUpInput) (CatchUpResul
 		if result.Base == "" || result.Base == s.Base {
 			return CatchUpResult{Base: s.Base, Commit: in.Commit}, nil
 		}
-		if err := s.repo.Pin(ctx, s.Task, result.Base); err != nil || in.Commit == s.Base {
+		if err := errors.Join(s.repo.Pin(ctx, s.Task, result.Base), s.share(ctx, s.Task, "base", result.Base)); err != nil || in.Commit == s.Base {
 			return result, err
 		}
-		result.Commit, result.Conflicts, err = s.repo.Transplant(ctx, in.Commit, workspace.Checkpoint{
-			Task: s.Task, Name: fmt.Sprintf("g%d/on-%s", s.Generation, result.Base.Short()), Base: result.Base,
-		})
+		name := fmt.Sprintf("g%d/on-%s", s.Generation, result.Base.Short())
+		result.Commit, result.Conflicts, err = s.repo.Transplant(ctx, in.Commit, workspace.Checkpoint{Task: s.Task, Name: name, Base: result.Base})
+		if err != nil {
+			return result, err
+		}
 		result.Conflicts = result.Conflicts[:min(len(result.Conflicts), maxConflicts)]
-		return result, err
+		return result, s.share(ctx, s.Task, name, result.Commit)
 	})
 }

@@ -36,6 +36,12 @@ func newMeter(rec record.Record, in RunInput) (*meter, error) {
 		return nil, err
 	}
 	m := &meter{record: rec, in: in, spent: ledger.Max(in.Spent)}
+	if elsewhere := (task.Spend{USD: m.spent.USD - ledger.USD, Tokens: m.spent.Tokens - ledger.Tokens}); elsewhere.USD > 1e-9 || elsewhere.Tokens > 0 {
+		// Other machines spent this. Without it, a crash here would forget as much.
+		if err := rec.AddCharge(record.Charge{Spend: elsewhere}); err != nil {
+			return nil, err
+		}
+	}
 	// A run that is continued keeps its first prompt, whatever the brief says now.
 	folder := rec.Run(in.name())
 	if data, err := os.ReadFile(filepath.Join(folder.Dir, heardFile)); err == nil {

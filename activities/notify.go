@@ -18,7 +18,7 @@ type NotifyInput struct {
 func (a *Activities) Notify(ctx context.Context, in NotifyInput) error {
 	_, err := perform(ctx, a, func() (none struct{}, err error) {
 		rec := a.store.Task(in.Scope.Task)
-		launch, err := rec.Launch()
+		launch, _, err := a.launch(rec)
 		if err != nil {
 			return none, err
 		}

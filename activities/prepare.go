@@ -9,6 +9,7 @@ func (a *Activities) Prepare(ctx context.Context, scope Scope) error {
 		if err := s.repo.Pin(ctx, s.Task, s.Base); err != nil {
 			return err
 		}
+		s.exchangeLessons(ctx) // Close reports a failure that lasts
 		w, err := s.enterWorktree(ctx)
 		if err != nil {
 			return err

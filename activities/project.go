@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
@@ -45,7 +47,18 @@ func (a *Activities) Admit(ctx context.Context, in AdmitInput) (AdmitResult, err
 		if origin, err := rec.Origin(); err == nil && origin.Spec.Project != s.Task {
 			return AdmitResult{Refused: "its id was taken by another task before it could start"}, nil
 		}
-		return AdmitResult{Spec: spec}, rec.Create(record.Origin{Spec: spec, RepoPath: s.repo.Root()}, s.launch, task.NewStatus(spec, time.Now()))
+		if err := s.share(ctx, spec.ID, "base", spec.Base); err != nil {
+			return AdmitResult{}, err
+		}
+		if spec.Shared {
+			spec.Queue = activity.GetInfo(ctx).TaskQueue // the project may have moved since it asked
+		}
+		var launch record.Launch
+		if s.stored {
+			launch = s.launch
+		}
+		origin := record.Origin{Spec: spec, RepoPath: s.repo.Root(), Remote: s.remote}
+		return AdmitResult{Spec: spec}, rec.Create(origin, launch, task.NewStatus(spec, time.Now()))
 	})
 }
 

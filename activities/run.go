@@ -64,6 +64,10 @@ func withRun[T any](ctx context.Context, a *Activities, in RunInput, body func(*
 		if r.meter, err = newMeter(s.record, in); err != nil {
 			return none, err
 		}
+		if s.link != nil {
+			a.meters.Store(token(ctx), r.meter)
+			defer a.meters.Delete(token(ctx))
+		}
 		return body(r)
 	})
 }

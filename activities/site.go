@@ -40,6 +40,11 @@ type site struct {
 	cacheDir string
 	// lessons is the repository's knowledge base.
 	lessons *knowledge.Base
+	// remote and link are set for a shared task. Stored is false when its launch is
+	// the worker's own.
+	remote string
+	link   *workspace.Link
+	stored bool
 }
 
 func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
@@ -49,7 +54,10 @@ func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
 	s := &site{Scope: scope, store: a.store, record: a.store.Task(scope.Task), workDir: a.store.WorkDir(scope.Task), cacheDir: a.store.IndexDir(scope.Repo)}
 	origin, err := s.record.Origin()
 	if err == nil {
-		s.launch, err = s.record.Launch()
+		s.launch, s.stored, err = a.launch(s.record)
+	}
+	if errors.Is(err, fs.ErrNotExist) && origin.Remote != "" {
+		return nil, halt(Broken, errors.New("this machine took the task over, and needs its worker's environment for it; start belay worker there"))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, halt(Broken, fmt.Errorf("the record of task %s is missing from %s; start the task with belay run", scope.Task, s.record.Dir))
@@ -59,6 +67,9 @@ func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
 	}
 	if s.repo, err = workspace.Open(ctx, origin.RepoPath, s.launch.Env); err != nil {
 		return nil, err
+	}
+	if s.remote = origin.Remote; s.remote != "" {
+		s.link = s.repo.Link(workspace.Remote(s.remote))
 	}
 	s.lessons = knowledge.Open(s.repo, s.cacheDir, s.secrets())
 	return s, nil

@@ -80,12 +80,12 @@ func (w worktree) setUp(ctx context.Context) error {
 
 // checkpoint commits the worktree's files under the task's refs.
 func (w worktree) checkpoint(ctx context.Context, name, message string) (task.Snapshot, error) {
-	return w.Checkpoint(ctx, workspace.Checkpoint{
-		Task:    w.site.Task,
-		Name:    fmt.Sprintf("g%s/%s", w.recall(generationNote), name),
-		Base:    w.site.Base,
-		Message: message,
-	})
+	name = fmt.Sprintf("g%s/%s", w.recall(generationNote), name)
+	snapshot, err := w.Checkpoint(ctx, workspace.Checkpoint{Task: w.site.Task, Name: name, Base: w.site.Base, Message: message})
+	if err != nil {
+		return snapshot, err
+	}
+	return snapshot, w.site.share(ctx, w.site.Task, name, snapshot.Commit)
 }
 
 // salvage keeps the edits of a worker that was cut off. It returns the empty

@@ -29,8 +29,10 @@ type Config struct {
 	// Roles holds only the roles that were given an agent; Cast fills in the rest.
 	Roles    task.Cast
 	Temporal Temporal
-	Notify   notify.Target
-	Limits   task.Limits
+	// Remote is the URL, path or name of the git remote that several machines share.
+	Remote string
+	Notify notify.Target
+	Limits task.Limits
 	// Suite is what was configured. Its empty parts are left to detection.
 	Suite task.Suite
 	// Copy lists untracked files that a task needs, relative to the repository's root.
@@ -133,6 +135,7 @@ func (s settings) config(home Home) Config {
 		Agents:   s.Agents,
 		Roles:    s.Roles,
 		Temporal: s.Temporal,
+		Remote:   s.Remote,
 		Notify:   s.Notify,
 		Limits:   s.Limits,
 		Suite:    task.Suite{Setup: s.Setup, Checks: s.Checks},

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -34,8 +35,10 @@ func (m merged) validateService() error {
 		return m.errorf("sandbox", "is required, but Belay has no sandbox yet; set it to auto or none to run agents without one")
 	case m.Sandbox != "" && m.Sandbox != "auto" && m.Sandbox != "none":
 		return m.errorf("sandbox", "is %q; it must be auto, required or none", m.Sandbox)
-	case m.Remote != "":
-		return m.errorf("remote", "is set, but Belay cannot share work through a remote yet; remove it")
+	case strings.HasPrefix(m.Remote, "-"), m.Remote == ".", !filepath.IsAbs(m.Remote) && strings.Contains(m.Remote, "/") && !strings.Contains(m.Remote, ":"):
+		return m.errorf("remote", "must be a URL, an absolute path or the name of a remote, such as origin")
+	case m.Limits.TakeoverAfter < task.Duration(5*time.Second):
+		return m.errorf("limits.takeover_after", "must be at least 5s, or a worker that is well would lose its tasks")
 	case strings.Contains(m.Temporal.Address, "://") && !strings.Contains(m.Temporal.Address, ":///"):
 		return m.errorf("temporal.address", "is a URL; write host:port, like localhost:7233")
 	case m.Notify.Webhook != "" && !isWebURL(m.Notify.Webhook):

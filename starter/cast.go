@@ -94,6 +94,9 @@ func relaunch(ctx context.Context, rec record.Record, env []string) error {
 	if err != nil {
 		return err
 	}
+	if _, err := rec.Launch(); origin.Spec.Shared && errors.Is(err, fs.ErrNotExist) {
+		return nil // it was taken over, and runs with its worker's
+	}
 	cfg, err := config.Load(env, "") // a repository has no say in agents or notifications
 	if err != nil {
 		return &InputError{Err: err}

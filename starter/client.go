@@ -44,6 +44,8 @@ type Client struct {
 	store record.Store
 	dial  Dialer
 	conn  *Connection
+	// everywhere has lists include the tasks of other homes.
+	everywhere bool
 }
 
 // New returns the client of the home with the given state folder.

@@ -63,7 +63,7 @@ func (d *Draft) reserve(ctx context.Context, store record.Store) error {
 		return refuse("these ids are taken by earlier tasks: %s; give the tasks new ones, or follow a project that has them with belay wait", task.JoinIDs(taken, ", "))
 	}
 	for _, item := range d.req.Tasks {
-		origin := record.Origin{Spec: task.Spec{ID: item.ID, Repo: d.spec.Repo, Project: d.ID()}, RepoPath: d.repo.Root()}
+		origin := record.Origin{Spec: task.Spec{ID: item.ID, Repo: d.spec.Repo, Project: d.ID()}, RepoPath: d.repo.Root(), Remote: string(d.remote)}
 		if err := store.Task(item.ID).SaveOrigin(origin); err != nil {
 			return err
 		}

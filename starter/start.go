@@ -71,8 +71,11 @@ func (d *Draft) begin(ctx context.Context, conn Connection, store record.Store) 
 	if err := d.reserve(ctx, store); err != nil {
 		return err
 	}
+	if err := d.shipOut(ctx); err != nil {
+		return err
+	}
 	d.spec.Queue = conn.Queue
-	origin := record.Origin{Spec: d.spec, RepoPath: d.repo.Root()}
+	origin := record.Origin{Spec: d.spec, RepoPath: d.repo.Root(), Remote: string(d.remote)}
 	if err := store.Task(d.ID()).Create(origin, d.launch, task.NewStatus(d.spec, time.Now())); err != nil {
 		return fmt.Errorf("write the task's record: %w", err)
 	}

@@ -46,16 +46,21 @@ func (c *Client) recall(status *Status, seq int) {
 }
 
 // List returns this home's tasks, newest first and without their timelines.
-func (c *Client) List(ctx context.Context) ([]Status, error) {
-	ids, err := c.store.Tasks()
+func (c *Client) List(ctx context.Context) ([]Status, error) { return c.list(ctx, true) }
+
+// unrecorded is true of a task that its project has not started.
+func (c *Client) unrecorded(id ID) bool {
+	_, err := c.store.Task(id).Status()
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (c *Client) list(ctx context.Context, withEnded bool) ([]Status, error) {
+	ids, err := c.known(ctx, withEnded)
 	if err != nil {
 		return nil, err
 	}
 	statuses := make([]Status, 0, len(ids))
 	for _, id := range ids {
-		if _, err := c.store.Task(id).Status(); errors.Is(err, fs.ErrNotExist) {
-			continue // its project has not started it
-		}
 		status, err := c.own(ctx, id)
 		if isRefusal(err) {
 			continue
@@ -72,7 +77,7 @@ func (c *Client) List(ctx context.Context) ([]Status, error) {
 
 // Inbox returns the tasks that wait for a person, oldest first.
 func (c *Client) Inbox(ctx context.Context) ([]Status, error) {
-	statuses, err := c.List(ctx)
+	statuses, err := c.list(ctx, false)
 	slices.Reverse(statuses)
 	return slices.DeleteFunc(statuses, func(s Status) bool { return s.Question == nil }), err
 }
@@ -113,6 +118,7 @@ func (c *Client) own(ctx context.Context, id ID) (Status, error) {
 		if spent, err := rec.Spent(); err == nil {
 			status.Account(spent)
 		}
+		c.catchUp(ctx, status)
 	}
 	status.Dir = rec.Dir
 	return status, nil
@@ -169,7 +175,7 @@ func (c *Client) orphan(ctx context.Context, id ID, why string) (Status, error) 
 	rec := c.store.Task(id)
 	status, err := rec.Status()
 	if errors.Is(err, fs.ErrNotExist) {
-		return status, unknownTask(id)
+		return status, refuse("%s: %s, and this home has no record of it", id, why)
 	}
 	if err != nil || status.State.Ended() {
 		return status, err

@@ -3,12 +3,9 @@ package starter
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 
 	"github.com/belay/belay/internal/task"
-	"github.com/belay/belay/internal/workspace"
 )
 
 // Steps returns what a task's agents did from offset on, and the offset from
@@ -43,14 +40,7 @@ func (c *Client) Diff(ctx context.Context, id ID, env []string, w io.Writer) (Ch
 	if change.Commit == "" {
 		return change, nil
 	}
-	origin, err := c.store.Task(id).Origin()
-	if errors.Is(err, fs.ErrNotExist) {
-		return change, refuse("task %s was started from another home; run belay diff there", id)
-	}
-	if err != nil {
-		return change, err
-	}
-	repo, err := workspace.Open(ctx, origin.RepoPath, env)
+	repo, err := c.repoWith(ctx, change, status.Repo, env)
 	if err != nil {
 		return change, err
 	}

@@ -21,6 +21,8 @@ type Options struct {
 	// Identity must be the same after a restart, which is how the service finds
 	// the activities that a crash cut off.
 	Identity string
+	// Host, if set, has the worker take over the tasks of its remote.
+	Host *activities.Host
 }
 
 // Start begins to poll. Its stop function returns once every process of a
@@ -30,24 +32,44 @@ func Start(c client.Client, opts Options) (stop func(), err error) {
 	workflows.Register(decider)
 
 	acts, wait := activities.New(opts.StateDir, kinds.New)
-	actor := worker.New(c, opts.Queue, worker.Options{
+	options := worker.Options{
 		Identity:                         opts.Identity,
 		DisableWorkflowWorker:            true,
 		MaxHeartbeatThrottleInterval:     activities.HeartbeatInterval,
 		DefaultHeartbeatThrottleInterval: activities.HeartbeatInterval,
-	})
+	}
+	adopter := activities.NewAdopter(acts, opts.Queue, opts.Host)
+	actor := worker.New(c, opts.Queue, options)
 	actor.RegisterActivity(acts)
+	actor.RegisterActivity(adopter)
+	actors := []worker.Worker{actor}
+	if opts.Host != nil {
+		// With one poll at a time, the workers take the tasks in turn.
+		options.MaxConcurrentActivityTaskPollers = 1
+		shared := worker.New(c, activities.SharedQueue(opts.Host.Remote.ID()), options)
+		shared.RegisterActivity(adopter)
+		actors = append(actors, shared)
+	}
 
-	if err := actor.Start(); err != nil {
-		return nil, fmt.Errorf("start the activity worker: %w", err)
+	for i, w := range actors {
+		if err := w.Start(); err != nil {
+			stopAll(actors[:i])
+			return nil, fmt.Errorf("start the activity worker: %w", err)
+		}
 	}
 	if err := decider.Start(); err != nil {
-		actor.Stop()
+		stopAll(actors)
 		return nil, fmt.Errorf("start the workflow worker: %w", err)
 	}
 	return func() {
-		actor.Stop()
+		stopAll(actors)
 		wait()
 		decider.Stop()
 	}, nil
+}
+
+func stopAll(workers []worker.Worker) {
+	for _, w := range workers {
+		w.Stop()
+	}
 }

@@ -20,7 +20,9 @@ var act *activities.Activities
 type Crew struct {
 	Scope activities.Scope `json:"scope"`
 	// Queue reaches the worker that holds the task's worktree.
-	Queue    string                            `json:"queue"`
+	Queue string `json:"queue"`
+	// Berth supersedes it, for a shared task.
+	Berth    *Berth                            `json:"berth,omitempty"`
 	Cast     task.Cast                         `json:"cast"`
 	Fallback map[task.AgentName]task.AgentName `json:"fallback,omitempty"`
 	Budget   task.Budget                       `json:"budget"`
@@ -67,7 +69,7 @@ func (c *Crew) run(ctx workflow.Context, activity any, brief task.Brief, commit 
 
 func (c *Crew) try(ctx workflow.Context, activity any, in activities.RunInput, result metered) error {
 	in.Spent = c.Spent
-	err := await(ctx, execute(ctx, c.Queue, task.InRound(in.Brief.Role.Label(), in.Brief.Round), activity, in), result)
+	err := await(ctx, c.Berth.execute(ctx, c.Queue, task.InRound(in.Brief.Role.Label(), in.Brief.Round), activity, in), result)
 	if err == nil {
 		reading := result.Reading()
 		c.Runs, c.Spent, c.Events = c.Runs+1, c.Spent.Max(reading.Spent), append(c.Events, reading.Events...)
@@ -88,8 +90,8 @@ func await(ctx workflow.Context, activity workflow.Future, result any) error {
 	return activities.Halted(err)
 }
 
-func execute(ctx workflow.Context, queue, summary string, activity, input any) workflow.Future {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+func activityOptions(queue, summary string) workflow.ActivityOptions {
+	return workflow.ActivityOptions{
 		TaskQueue: queue,
 		Summary:   label(summary),
 		// Every process has a deadline of its own, and an activity may queue
@@ -104,8 +106,7 @@ func execute(ctx workflow.Context, queue, summary string, activity, input any) w
 			MaximumInterval:    2 * time.Second,
 			MaximumAttempts:    100,
 		},
-	})
-	return workflow.ExecuteActivity(ctx, activity, input)
+	}
 }
 
 // label fits text to the Web UI's timeline, which renders Markdown.

@@ -45,6 +45,7 @@ func (t *taskRun) climb(ctx workflow.Context) error {
 	e := *t.Escalation
 	t.begin(ctx, t.Status.Stage, t.Status.Round, fmt.Sprintf("escalation %d", t.Escalations))
 	c := Case{Crew: t.crew(), Brief: t.brief(task.Coordinator, 0), Commit: t.latest(), Leeway: t.leeway(e.Role)}
+	c.Crew.Berth = t.berth.lend()
 	c.Brief.Escalation, c.Brief.Draft, c.Brief.Outlook = &e, t.loop(e.Producer).Draft, t.Outlook
 
 	ruling := Ruling{Tally: t.tally()}

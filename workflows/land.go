@@ -65,7 +65,7 @@ func (t *taskRun) queueUp(ctx workflow.Context, c *candidate) (task.Landing, err
 func (t *taskRun) ticket(c *candidate) *Ticket {
 	in := t.checkInput(c.Commit)
 	in.Task, in.Earlier, in.Conflicts = task.Clip(in.Task, task.MaxEvidence), nil, nil
-	return &Ticket{Number: t.Tickets, Title: t.Status.Title, Queue: t.Spec.Queue, Check: in, Terms: task.Terms(in.Suite, in.Allowed, in.Protect)}
+	return &Ticket{Number: t.Tickets, Title: t.Status.Title, Queue: t.Spec.Queue, Berth: t.berth.lend(), Check: in, Terms: task.Terms(in.Suite, in.Allowed, in.Protect)}
 }
 
 // submit starts the queue with the ticket, or else hands it to the one that runs.

@@ -27,6 +27,8 @@ type Ticket struct {
 	Title  string `json:"title"`
 	// Queue reaches the worker that holds the task's worktree.
 	Queue string `json:"queue"`
+	// Berth supersedes it, for a shared task.
+	Berth *Berth `json:"berth,omitempty"`
 	// Check is how the task's own commit was verified.
 	Check activities.CheckInput `json:"check"`
 	// Terms digests that. Only tickets on the same terms share a batch, so that one
@@ -37,6 +39,10 @@ type Ticket struct {
 }
 
 func (t *Ticket) task() task.ID { return t.Check.Scope.Task }
+
+func (t *Ticket) execute(ctx workflow.Context, summary string, activity, input any) workflow.Future {
+	return t.Berth.execute(ctx, t.Queue, summary, activity, input)
+}
 
 // Claim asks a queue whether it still has a ticket, or to give it back.
 type Claim struct {
@@ -117,7 +123,7 @@ func (q *queueRun) try(ctx workflow.Context) error {
 		in.Batch = append(in.Batch, activities.Arrival{Task: t.task(), Commit: t.Check.Commit, Title: t.Title})
 	}
 	var merge activities.MergeResult
-	if err := await(ctx, execute(ctx, host.Queue, "merging "+names(q.batch), act.Merge, in), &merge); err != nil {
+	if err := await(ctx, host.execute(ctx, "merging "+names(q.batch), act.Merge, in), &merge); err != nil {
 		return err
 	}
 	if merge.Merged == 0 {
@@ -149,7 +155,7 @@ func (q *queueRun) check(ctx workflow.Context, merged []*Ticket, merge activitie
 		return report, nil
 	}
 	in.Scope.Base, in.Commit = cmp.Or(merge.Tip, in.Scope.Base), merge.Commit
-	err = await(ctx, execute(ctx, merged[0].Queue, "checking "+names(merged), act.Check, in), &report)
+	err = await(ctx, merged[0].execute(ctx, "checking "+names(merged), act.Check, in), &report)
 	return report, err
 }
 
@@ -161,7 +167,7 @@ func (q *queueRun) advance(ctx workflow.Context, merged []*Ticket, merge activit
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	in := activities.AdvanceInput{Scope: merged[0].Check.Scope, Branch: q.Branch, From: merge.Tip, To: merge.Commit}
 	var landed bool
-	if err := await(ctx, execute(ctx, merged[0].Queue, "landing "+names(merged), act.Advance, in), &landed); err != nil {
+	if err := await(ctx, merged[0].execute(ctx, "landing "+names(merged), act.Advance, in), &landed); err != nil {
 		return err
 	}
 	if q.Races++; !landed && q.Races >= maxRaces {

@@ -39,7 +39,7 @@ func Research(ctx workflow.Context, in Inquiry) (Findings, error) {
 		ID: scope.Task, Repo: scope.Repo, Text: in.Question, Base: scope.Base, Suite: task.Suite{Setup: scope.Setup},
 		Copy: scope.Copy, Cast: in.Crew.Cast, Fallback: in.Crew.Fallback, Limits: scope.Limits, Queue: in.Crew.Queue,
 	}})
-	t.supports, t.Directions, t.Guidance = in.Task, in.Directions, in.Guidance
+	t.berth, t.supports, t.Directions, t.Guidance = in.Crew.Berth, in.Task, in.Directions, in.Guidance
 	t.Status.Generation, t.Status.Checkpoint, t.Status.Budget = scope.Generation, in.Commit, in.Crew.Budget
 	t.account(in.Crew.Tally)
 

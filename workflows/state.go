@@ -88,6 +88,8 @@ type taskRun struct {
 	Progress
 	journal
 	mailroom
+	// berth is nil unless the task is shared.
+	berth *Berth
 
 	// reported is what the project was last told, and landing the merge queue's answer.
 	reported news
@@ -108,6 +110,9 @@ func newTaskRun(ctx workflow.Context, in TaskInput) *taskRun {
 	} else {
 		t.Progress = Progress{Status: task.NewStatus(in.Spec, workflow.Now(ctx)), Cast: maps.Clone(in.Spec.Cast), Guidance: in.Guidance}
 		t.Status.Guidance = len(in.Guidance)
+	}
+	if in.Spec.Shared {
+		t.berth = &Berth{Spec: in.Spec, owner: t}
 	}
 	return t
 }
@@ -154,7 +159,7 @@ func (t *taskRun) scope() activities.Scope {
 func (t *taskRun) tally() Tally { return Tally{Runs: t.Runs, Spent: t.Status.Spent} }
 
 func (t *taskRun) crew() Crew {
-	return Crew{Scope: t.scope(), Queue: t.Spec.Queue, Cast: t.Cast, Fallback: t.Spec.Fallback, Budget: t.Status.Budget, Tally: t.tally()}
+	return Crew{Scope: t.scope(), Queue: t.Spec.Queue, Berth: t.berth, Cast: t.Cast, Fallback: t.Spec.Fallback, Budget: t.Status.Budget, Tally: t.tally()}
 }
 
 func (t *taskRun) account(used Tally) {

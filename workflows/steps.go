@@ -12,7 +12,7 @@ import (
 
 // execute starts an activity on the worker that holds the task's worktree.
 func (t *taskRun) execute(ctx workflow.Context, summary string, activity, input any) workflow.Future {
-	return execute(ctx, t.Spec.Queue, summary, activity, input)
+	return t.berth.execute(ctx, t.Spec.Queue, summary, activity, input)
 }
 
 func (t *taskRun) prepare(ctx workflow.Context) error {
@@ -21,6 +21,9 @@ func (t *taskRun) prepare(ctx workflow.Context) error {
 	}
 	const doing = "preparing the worktree"
 	t.begin(ctx, task.Researcher, 0, doing)
+	if t.Spec.Project != "" && t.Runs == 0 {
+		t.berth.offer(ctx) // which spreads a project over the workers
+	}
 	if err := await(ctx, t.execute(ctx, doing, act.Prepare, t.scope()), nil); err != nil {
 		return t.route(doing, "", err)
 	}

@@ -43,6 +43,9 @@ func (a *app) withClient(use func(*starter.Client) error) error {
 		return starter.Connection{Client: conn.Client, Queue: conn.Queue, Searchable: conn.SearchAttributes, Close: conn.Close}, nil
 	})
 	defer client.Close()
+	if cfg, err := config.Load(a.env, ""); err == nil && cfg.Remote != "" {
+		client.SeeOtherMachines()
+	}
 	return use(client)
 }
 

@@ -51,7 +51,9 @@ func (a *app) logs(ctx context.Context, client *starter.Client, id starter.ID, o
 	if catchUp(status); readErr != nil {
 		return readErr
 	}
-	if offset == 0 {
+	if client.Shared(id) {
+		a.progress.Line("These are only the steps taken on this machine. Each worker keeps its own.")
+	} else if offset == 0 {
 		a.progress.Line("No agent has taken a step.")
 	}
 	return report(a, all, func([]starter.Step) {})

@@ -6,8 +6,10 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"github.com/belay/belay/activities"
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/service"
+	"github.com/belay/belay/starter"
 	"github.com/belay/belay/worker"
 )
 
@@ -19,7 +21,7 @@ func newServe(a *app) *cobra.Command {
 		Long:    "Runs Temporal, its Web UI and the worker until interrupted. Other commands\nstart the service in the background by themselves, so this is optional.",
 		Example: "  belay serve",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), opts) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), opts, nil) },
 	}
 	cmd.Flags().BoolVar(&opts.Background, "background", false, "run as the process that other commands start")
 	_ = cmd.Flags().MarkHidden("background")
@@ -27,28 +29,42 @@ func newServe(a *app) *cobra.Command {
 }
 
 func newWorker(a *app) *cobra.Command {
-	return &cobra.Command{
+	var repo string
+	cmd := &cobra.Command{
 		Use:     "worker",
 		Short:   "Run a worker alone, for an outside Temporal",
+		Long:    "Runs this home's tasks. With a remote in config.yaml it also takes over those of\nother machines, with its own environment and agents.",
 		Example: "  TEMPORAL_ADDRESS=temporal.example.com:7233 belay worker",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.serve(cmd.Context(), service.ServeOptions{WorkerOnly: true})
+			host, err := starter.FindHost(cmd.Context(), repo, a.env)
+			if err != nil {
+				return err
+			}
+			return a.serve(cmd.Context(), service.ServeOptions{WorkerOnly: true}, host)
 		},
 	}
+	cmd.Flags().StringVar(&repo, "repo", "", "a checkout of the remote, to use instead of a mirror")
+	return cmd
 }
 
-func (a *app) serve(ctx context.Context, serve service.ServeOptions) error {
+func (a *app) serve(ctx context.Context, serve service.ServeOptions, host *activities.Host) error {
 	opts, err := a.serviceOptions()
 	if err != nil {
 		return err
 	}
 	serve.Stderr = a.Err
+	var queue string
 	serve.Ready = func(info service.Info) {
-		a.progress.Heading("Ready for tasks. Ctrl-C stops.", "Temporal: "+info.Address+", namespace "+info.Namespace, "Log: "+info.Log)
+		details := []string{"Temporal: " + info.Address + ", namespace " + info.Namespace, "Log: " + info.Log}
+		if host != nil {
+			details = append(details, "Worker "+queue+" takes over the tasks of repository "+string(host.Remote.ID()))
+		}
+		a.progress.Heading("Ready for tasks. Ctrl-C stops.", details...)
 	}
 	serve.Start = func(conn *service.Conn, _ *zap.Logger) (func(), error) {
-		return worker.Start(conn.Client, worker.Options{StateDir: opts.State, Queue: conn.Queue, Identity: conn.Identity})
+		queue = conn.Queue
+		return worker.Start(conn.Client, worker.Options{StateDir: opts.State, Queue: conn.Queue, Identity: conn.Identity, Host: host})
 	}
 	return service.Serve(ctx, opts, serve)
 }

@@ -20,6 +20,8 @@ const (
 type Origin struct {
 	Spec     task.Spec `json:"spec"`
 	RepoPath string    `json:"repo_path"`
+	// Remote is where a shared task's work is pushed.
+	Remote string `json:"remote,omitempty"`
 }
 
 // Launch is what a task takes from the shell that started it. It holds keys,

@@ -40,6 +40,11 @@ func (s Store) IndexDir(repo task.RepoID) string {
 	return filepath.Join(string(s), "index", filepath.Base(string(repo)))
 }
 
+// MirrorDir is the repository of a machine that has no checkout of a remote.
+func (s Store) MirrorDir(repo task.RepoID) string {
+	return filepath.Join(string(s), "mirrors", filepath.Base(string(repo)))
+}
+
 // Tasks lists the tasks that have a record.
 func (s Store) Tasks() ([]task.ID, error) {
 	entries, err := os.ReadDir(s.Task("").Dir)

@@ -15,12 +15,18 @@ const statusFile = "status.json"
 // is fs.ErrNotExist when there is none.
 func (r Record) Status() (task.Status, error) { return readJSON[task.Status](r.path(statusFile)) }
 
-// Create writes the record of a new task. The caller holds the Lock.
+// Create writes the record of a new task. The caller holds the Lock. Without a
+// launch, the task runs with its worker's.
 func (r Record) Create(origin Origin, launch Launch, status task.Status) error {
 	if err := os.MkdirAll(r.Dir, dirMode); err != nil {
 		return err
 	}
-	if err := errors.Join(r.SaveLaunch(launch), r.save(status, nil)); err != nil {
+	if launch.Env != nil || launch.Agents != nil {
+		if err := r.SaveLaunch(launch); err != nil {
+			return err
+		}
+	}
+	if err := r.save(status, nil); err != nil {
 		return err
 	}
 	// The origin says that the task exists, so it comes last.

@@ -100,6 +100,8 @@ type Limits struct {
 	CheckTimeout     Duration `json:"check_timeout"`
 	ParallelChecks   int      `json:"parallel_checks"`
 	Parallel         int      `json:"parallel"`
+	// TakeoverAfter is how long a shared task waits for its worker.
+	TakeoverAfter Duration `json:"takeover_after"`
 }
 
 // DefaultLimits are the limits of a user who configured none.
@@ -116,6 +118,7 @@ func DefaultLimits() Limits {
 		CheckTimeout:     Duration(30 * time.Minute),
 		ParallelChecks:   1,
 		Parallel:         4,
+		TakeoverAfter:    Duration(2 * time.Minute),
 	}
 }
 
