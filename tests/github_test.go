@@ -1,0 +1,183 @@
+package tests
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// belay runs a command with --json, which must end with that exit code.
+func (h *mockHub) belay(code int, args string) (status task.Status) {
+	h.t.Helper()
+	out, _ := h.shell(fmt.Sprintf("cd repo; belay %s --json; test $? = %d", args, code))
+	if err := json.Unmarshal([]byte(out), &status); err != nil {
+		h.t.Fatal(err)
+	}
+	return status
+}
+
+// onlyPull returns the one pull request, which the result must name.
+func (h *mockHub) onlyPull(status task.Status) mockPull {
+	h.t.Helper()
+	h.Lock()
+	defer h.Unlock()
+	if len(h.pulls) != 1 || status.State != task.Done || status.Result.PullRequest != h.url+"/acme/shop/pull/1" {
+		h.t.Fatalf("%d pull requests, and the task is %s with %+v", len(h.pulls), status.State, status.Result)
+	}
+	return *h.pulls[0]
+}
+
+func (h *mockHub) inOrder(text string, parts ...string) {
+	h.t.Helper()
+	rest := text
+	for _, part := range parts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			h.t.Fatalf("%q is missing or out of order in:\n%s", part, text)
+		}
+	}
+}
+
+func TestGitHubIssueBecomesOnePullRequestThoughTheAnswerIsCut(t *testing.T) {
+	h := newHub(t)
+	h.with(func() { h.cut = true })
+	h.shell(`echo 'reject answer.txt "Ask @octocat, which fixes #99."' >play/reviewer.1
+		echo 'echo 42 >answer.txt; echo more >notes.txt; submit "with notes"' >play/worker.2
+		git -C repo tag -a -m private private && git -C repo config push.followTags true`)
+
+	status := h.belay(0, "run --issue 7 --pr")
+
+	pull := h.onlyPull(status)
+	if pull.Title != "Make the result 42" || pull.Head != "acme:belay/issue-7" || pull.Base != "main" || h.cut {
+		t.Errorf("got %+v; the answer is yet to be cut: %v", pull, h.cut)
+	}
+	h.inOrder(pull.Body, "## Exceptions", "## Receipt", string(status.Commit), "## Recovery story", "reviewer rejected", "octocat", "\nCloses #7\n")
+	if strings.Contains(pull.Body, "@octocat") || strings.Contains(pull.Body, "#99") {
+		t.Errorf("a model's words take effect in:\n%s", pull.Body)
+	}
+	if refs := h.git("acme", "for-each-ref", "--format=%(refname)"); refs != "refs/heads/belay/issue-7\nrefs/heads/main" || h.tip("acme", status.Branch) != string(status.Commit) {
+		t.Errorf("the remote has %q; want main and the verified commit", refs)
+	}
+	prompt, _ := h.shell("cat seen/researcher.1")
+	if h.inOrder(prompt, "It is wrong.\nSee the test.", "Advice of the writer."); strings.Contains(prompt, "of the stranger") || strings.Contains(prompt, "of the reader") {
+		t.Errorf("the task has comments by people who cannot write:\n%s", prompt)
+	}
+
+	out, progress := h.shell("belay run --repo repo --pr --issue " + h.url + "/acme/shop/issues/7")
+	h.inOrder(progress+out, "Attached to issue-7", "Review it", status.Result.PullRequest)
+	h.onlyPull(status)
+	h.history("issue-7", "pull-request")
+}
+
+func TestGitHubGetsNothingUnaskedNorForNoChange(t *testing.T) {
+	h := newHub(t)
+	h.shell(`mkdir bin && printf '#!/bin/sh\ntest "$*" = "auth token --hostname 127.0.0.1" && echo ` + hubToken + `\n' >bin/gh && chmod +x bin/gh
+		GH_TOKEN= PATH=$WORK/bin:$PATH belay run --repo repo --issue '#7'
+		git -C repo merge -q belay/issue-7 && git -C repo push -q origin main`)
+
+	status := h.belay(0, "run 'Make the result 42' --pr")
+
+	if refs := h.git("acme", "for-each-ref", "--format=%(refname)"); refs != "refs/heads/main" || len(h.pulls) > 0 || !status.Result.NoChange {
+		t.Errorf("the remote has %q and %d pull requests after %+v", refs, len(h.pulls), status.Result)
+	}
+}
+
+func TestGitHubFaultsWaitForAPerson(t *testing.T) {
+	h := newHub(t)
+	h.with(func() { h.down = true })
+	h.shell(`echo 'git -C "$WORK/acme/shop.git" branch belay/fix theirs; approve' >play/reviewer
+		git -C repo push -q origin "$(git -C repo commit-tree -p HEAD -m Theirs HEAD^{tree}):refs/heads/theirs"`)
+
+	taken := h.belay(3, "run 'Make the result 42' --id fix --pr")
+	h.inOrder(taken.Question.Why+taken.Question.Evidence, "the verified work is on belay/fix", "never pushes by force")
+	if h.tip("acme", "belay/fix") != h.tip("acme", "theirs") {
+		t.Fatal("someone's commit was overwritten")
+	}
+	h.shell("belay decide fix recreate -m again; test $? = 2")
+
+	h.shell("git -C acme/shop.git branch -D belay/fix && belay decide fix approve")
+	h.inOrder(h.belay(3, "wait fix").Question.Evidence, "503")
+
+	// Meanwhile a person builds on the pushed branch and opens the pull request.
+	h.shell(`cd acme/shop.git && git branch -f belay/fix "$(git commit-tree -p belay/fix -m More belay/fix^{tree})"`)
+	theirs := h.tip("acme", "belay/fix")
+	h.with(func() {
+		h.pulls = []*mockPull{{Title: "Mine", Body: "My words.", Head: "acme:belay/fix", Base: "main", state: "open"}}
+	})
+	h.shell("belay stop && belay decide fix approve")
+	pull := h.onlyPull(h.belay(0, "wait fix"))
+	if h.inOrder(pull.Body, "My words.", "## Receipt"); pull.Title != "Mine" || h.tip("acme", "belay/fix") != theirs {
+		t.Errorf("the person's title or commit is gone: %+v", pull)
+	}
+	all, err := histories(h.env, "fix")
+	if err != nil || strings.Contains(fmt.Sprint(all), hubToken) {
+		t.Errorf("the history holds the token, or is unreadable: %v", err)
+	}
+	h.history("fix", "pull-request-retried")
+}
+
+func TestGitHubGivenUpOrClosedKeepsTheWork(t *testing.T) {
+	h := newHub(t)
+	h.with(func() { h.down = true })
+	for id, end := range map[string]string{"abandoned": "decide abandoned abandon", "cancelled": "cancel cancelled"} {
+		h.belay(3, "run 'Make the result 42' --pr --id "+id)
+		h.shell("belay " + end)
+		status := h.belay(1, "wait "+id)
+		if tip, _ := h.shell("git -C repo rev-parse belay/" + id); status.Result == nil || tip != string(status.Commit)+"\n" {
+			t.Errorf("%s lost its result: %+v", id, status)
+		}
+	}
+
+	status := h.belay(3, "run 'Make the result 42' --pr --id merged")
+	h.with(func() {
+		h.pulls, h.down = []*mockPull{{Head: "acme:belay/merged", Base: "main", state: "closed", closedAt: string(status.Commit)}}, false
+	})
+	h.shell("git -C acme/shop.git branch -D belay/merged && belay decide merged approve")
+	if h.onlyPull(h.belay(0, "wait merged")); h.tip("acme", "belay/merged") != "" {
+		t.Error("the branch of a merged pull request was pushed again")
+	}
+}
+
+func TestGitHubProjectFromAFork(t *testing.T) {
+	h := newHub(t)
+	h.shell(`git clone -q --bare repo me/shop.git && git -C repo remote rename origin upstream && git -C repo remote add origin ` + h.url + `/me/shop.git
+		echo 'echo 42 >answer.txt; sign' >play/worker
+		echo '{"tasks": [{"id": "one", "task": "Do one"}, {"id": "two", "task": "Do two", "after": ["one"]}]}' >list.json`)
+
+	status := h.belay(0, "run -f ../list.json --id both --pr")
+
+	pull := h.onlyPull(status)
+	h.inOrder(pull.Body, "None.", "2 tasks landed", "one: Commit: ", "two: Commit: ")
+	if pull.Head != "me:belay/both" || h.git("me", "show", "belay/both:one.txt", "belay/both:two.txt") != "one\ntwo" || h.tip("acme", "belay/both") != "" {
+		t.Errorf("want both tasks' work in the fork alone; got %+v", pull)
+	}
+}
+
+func TestGitHubMistakesCostNothing(t *testing.T) {
+	h := newHub(t)
+	for _, c := range []struct{ command, want string }{
+		{"belay run --issue 9", "acme/shop has no issue 9"},
+		{"belay run --issue 8", "is a pull request"},
+		{"belay run --issue seven", "give its number or its URL"},
+		{"belay run --issue ''", "--issue is empty"},
+		{"belay run --issue " + h.url + "/other/shop/issues/7", "it belongs to other/shop"},
+		{"belay run --issue 7 Fix", "--issue is the task"},
+		{"belay run --issue 7 --goal Fix", "--issue is the task"},
+		{"belay run Fix --pr --into main", "give one of them"},
+		{"GH_TOKEN= belay run Fix --pr", "set GH_TOKEN"},
+		{"GH_TOKEN=expired-token belay run Fix --pr", "wrong or has expired"},
+		{"git commit -q --allow-empty -m Mine; belay run Fix --pr", "is not on the branch main of acme/shop"},
+		{"git push -q origin HEAD:refs/heads/belay/x; belay run Fix --pr --id x --base HEAD~", "choose another --id"},
+		{"git checkout -qb local HEAD~; belay run Fix --pr", "is not on the branch local"},
+		{"git config remote.origin.receivepack false; belay run Fix --pr --base main~", "git must be able to push"},
+		{"git remote remove origin; belay run --issue 7", "git remote add origin"},
+	} {
+		if _, message := h.shell("cd repo; " + c.command + "; test $? = 2"); !strings.Contains(message, c.want) {
+			t.Errorf("%s says %q, want %q", c.command, message, c.want)
+		}
+	}
+	h.shell("test ! -e seen/calls")
+}
