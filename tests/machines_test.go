@@ -128,3 +128,36 @@ func TestAProjectOutlivesTheMachineThatStartedIt(t *testing.T) {
 	server.shell("belay wait both")
 	u.prints("git -C shop.git show main:one.txt main:two.txt", "server\nserver\n")
 }
+
+func TestTheMergeQueueOutlivesTheWorktreeThatItBorrowed(t *testing.T) {
+	u := newFleet(t)
+	laptop, server := u.machine("laptop", "origin"), u.machine("server", "$WORK/shop.git")
+	u.shell(`cat >play/reviewer <<'END'
+cd "$WORK/repo" && echo mine >person.txt && git add person.txt && git commit -qm 'Push meanwhile' && git push -q origin main
+approve
+END`)
+	const holdsOnceMerged = `if [ -e person.txt ] && [ $MACHINE = laptop ]; then echo $$ >$WORK/held; cat $WORK/release; fi; sh test.sh`
+
+	laptop.shell(`belay run 'Make the result 42' --repo repo --id fix --into main --detach --check '` + holdsOnceMerged + `'`)
+	laptop.die()
+	server.joinFleet()
+
+	server.shell("belay wait fix")
+	u.prints("git -C shop.git show main:person.txt main:answer.txt", "mine\n42\n")
+}
+
+func TestAProjectHandsItsTasksToTheWorkers(t *testing.T) {
+	u := newFleet(t)
+	laptop := u.machine("laptop", "origin")
+	u.machine("east", "$WORK/shop.git").joinFleet()
+	u.machine("west", "$WORK/shop.git").joinFleet()
+	u.shell(`echo 'echo $MACHINE >$BELAY_TASK.txt; behave' >play/worker
+		echo 'tasks: [{id: a, task: Sign}, {id: b, task: Sign}, {id: c, task: Sign}]' >tasks.yaml`)
+
+	laptop.shell(`belay run -f tasks.yaml --repo repo --id all --into main`)
+
+	signed, _ := u.shell("git -C shop.git show main:a.txt main:b.txt main:c.txt")
+	if t.Log(strings.Fields(signed)); strings.Contains(signed, "laptop") {
+		t.Error("a task stayed with its project, though workers were there")
+	}
+}
