@@ -86,10 +86,13 @@ func (d *Draft) shipOut(ctx context.Context) error {
 	}
 }
 
+// Host is what a worker needs to take over tasks.
+type Host = activities.Host
+
 // FindHost returns what a worker with this environment offers to the tasks of other
 // machines, or nil without a remote. Dir is a checkout of that remote, or "" for a
 // mirror. Its errors are InputErrors.
-func FindHost(ctx context.Context, dir string, env []string) (*activities.Host, error) {
+func FindHost(ctx context.Context, dir string, env []string) (*Host, error) {
 	cfg, err := config.Load(env, "")
 	switch {
 	case err != nil:
@@ -99,7 +102,7 @@ func FindHost(ctx context.Context, dir string, env []string) (*activities.Host, 
 	case cfg.Remote == "":
 		return nil, nil
 	}
-	host := &activities.Host{Remote: workspace.Remote(cfg.Remote), Launch: func(spec task.Spec) (record.Launch, error) {
+	host := &Host{Remote: workspace.Remote(cfg.Remote), Launch: func(spec task.Spec) (record.Launch, error) {
 		cfg, err := config.Load(env, "") // anew, so that a corrected definition takes effect
 		if err != nil {
 			return record.Launch{}, err
@@ -136,7 +139,7 @@ func (c *Client) repoWith(ctx context.Context, change Change, id task.RepoID, en
 	case err == nil:
 		repo, err = workspace.Open(ctx, origin.RepoPath, env)
 	case errors.Is(err, fs.ErrNotExist):
-		var host *activities.Host
+		var host *Host
 		if host, err = FindHost(ctx, "", env); err != nil {
 			return nil, err
 		}

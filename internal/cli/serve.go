@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
-	"github.com/belay/belay/activities"
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/service"
 	"github.com/belay/belay/starter"
@@ -48,7 +47,7 @@ func newWorker(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, serve service.ServeOptions, host *activities.Host) error {
+func (a *app) serve(ctx context.Context, serve service.ServeOptions, host *starter.Host) error {
 	opts, err := a.serviceOptions()
 	if err != nil {
 		return err
