@@ -1,0 +1,135 @@
+package task_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// crowd plays a project's tasks and their managers by dice.
+type crowd struct {
+	*testing.T
+	task.Roster
+	dice    *rand.Rand
+	budget  task.Budget
+	errands int
+}
+
+const parallel = 3
+
+// Whatever its managers do, a project comes to its end, with a bounded number of
+// tasks, each started after its prerequisites, and within its budget.
+func TestAProjectAlwaysSettles(t *testing.T) {
+	for seed := range uint64(300) {
+		c := &crowd{T: t, dice: rand.New(rand.NewPCG(seed, 0)), budget: task.Budget{USD: 1000, Tokens: 1e9}}
+		if seed%3 == 0 {
+			c.budget.USD = 25
+		}
+		c.Enrol(c.items("t", 12))
+		for turn := 0; !c.Settled(); turn++ {
+			if turn > 5000 || !c.turn() {
+				t.Fatalf("seed %d: the project is stuck at turn %d: %s", seed, turn, c.open())
+			}
+		}
+		if len(c.Members) > 12+40 {
+			t.Errorf("seed %d: it grew to %d tasks", seed, len(c.Members))
+		}
+	}
+}
+
+// items come after any earlier ones, and after any member, which may close a cycle.
+func (c *crowd) items(prefix string, n int) (items []task.Item) {
+	for i := range n {
+		item := task.Item{ID: task.ID(fmt.Sprintf("%s%d", prefix, i)), Task: "Do it."}
+		if i > 0 && c.dice.IntN(2) == 0 {
+			item.After = append(item.After, items[c.dice.IntN(i)].ID)
+		}
+		if len(c.Members) > 0 && c.dice.IntN(3) == 0 {
+			item.After = append(item.After, c.anyID())
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+// open describes the tasks that have not ended.
+func (c *crowd) open() string {
+	data, _ := json.Marshal(c.Where(func(m *task.Member) bool { return !m.State.Ended() }))
+	return string(data)
+}
+
+func (c *crowd) anyID() task.ID { return c.Members[c.dice.IntN(len(c.Members))].Item.ID }
+
+// turn reports whether anything could move.
+func (c *crowd) turn() bool {
+	stranded, letters := c.Strand(), c.Serve("the project")
+	for _, l := range letters {
+		if m := c.Find(l.To); m.Parts != nil {
+			c.report(m, task.Cancelled, nil)
+		}
+	}
+	if m := c.Next(parallel); m != nil && c.start(m) {
+		return true
+	}
+	if active := c.Where((*task.Member).Active); active != nil {
+		c.act(active[c.dice.IntN(len(active))])
+		return true
+	}
+	if c.Held != "" {
+		return c.Release(task.Answer{Action: task.Instruct}) != nil
+	}
+	return stranded != nil || letters != nil || c.Strand() != nil
+}
+
+func (c *crowd) start(m *task.Member) bool {
+	share := c.Allot(c.budget.Less(c.Spent()), task.Budget{USD: 10, Tokens: 1000})
+	if share.Empty() {
+		if c.Where((*task.Member).Active) != nil {
+			return false
+		}
+		c.budget.USD += 10 // as the person who is asked would
+		return true
+	}
+	if i := slices.IndexFunc(m.Item.After, func(id task.ID) bool { return c.Find(id).State != task.Done }); i >= 0 {
+		c.Fatalf("%s starts before %s has landed", m.Item.ID, m.Item.After[i])
+	}
+	m.Started, m.Cap = true, share
+	return true
+}
+
+func (c *crowd) act(m *task.Member) {
+	c.errands++
+	e := &task.Errand{Number: c.errands, Tasks: c.items(fmt.Sprintf("e%d-", c.errands), 1+c.dice.IntN(4))}
+	switch c.dice.IntN(12) {
+	case 0:
+		e.Purpose, e.Tasks = task.Purpose(task.Wait), []task.Item{{ID: c.anyID()}}
+	case 1:
+		e.Purpose = task.Purpose(task.Prerequisite)
+	case 2:
+		e.Purpose = task.Purpose(task.Split)
+	case 3, 4:
+		e.Purpose, e.Paths = task.ToClaim, []string{"total.go"}
+	case 5, 6:
+		e.Purpose, e.Signatures = task.ToEscalate, []task.Signature{task.Signature(fmt.Sprint(c.dice.IntN(2)))}
+	case 7:
+		c.report(m, task.Failed, nil)
+		return
+	default:
+		c.report(m, task.Done, nil)
+		return
+	}
+	c.report(m, task.Queued, e)
+}
+
+// report has the task spend some or all of what is left of its cap.
+func (c *crowd) report(m *task.Member, state task.State, e *task.Errand) {
+	spent := task.Spend{USD: min(m.Spent.USD+float64(c.dice.IntN(11)), m.Cap.USD)}
+	c.Hear(task.Report{Task: m.Item.ID, State: state, Spent: spent, Budget: m.Cap, Errand: e})
+	if total := c.Spent().USD; total > c.budget.USD {
+		c.Fatalf("the tasks have spent $%v of $%v", total, c.budget.USD)
+	}
+}
