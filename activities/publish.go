@@ -29,6 +29,10 @@ type PublishResult struct {
 func (a *Activities) Publish(ctx context.Context, in PublishInput) (PublishResult, error) {
 	return onSite(ctx, a, in.Scope, func(s *site) (PublishResult, error) {
 		status := in.Status
+		// The last landing may have been made on another machine.
+		if _, err := s.tip(ctx, status.Branch); err != nil {
+			return PublishResult{}, err
+		}
 		if err := s.completeProject(ctx, &status, in.Landed); err != nil || status.Commit == "" || status.Commit == s.Base {
 			return PublishResult{}, err
 		}

@@ -74,6 +74,7 @@ func (d *Draft) mismatches(spec task.Spec, status Status) (found []mismatch) {
 	checks := listed("is verified by", runs, "has no checks")
 	add(req.Into != "" && req.Into != spec.Into, true, "--into", listed("lands on", strings.Fields(spec.Into), "lands on no other branch"))
 	add(req.Checks != nil && !sameSet(req.Checks, runs), !subset(req.Checks, runs), "--check", checks)
+	add(req.PullRequest && spec.PullRequest == nil, true, "--pr", "opens no pull request")
 	add(req.NoChecks && !spec.NoChecks, false, "--no-checks", checks)
 	add(req.Base != "" && d.spec.Base != spec.Base, false, "--base", "started from "+spec.Base.Short())
 	add(req.Agent != "" && !maps.Equal(d.spec.Cast, spec.Cast), false, "--agent",

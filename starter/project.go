@@ -39,7 +39,9 @@ func (d *Draft) charter(req Request, limits task.Limits) error {
 		USD:    cmp.Or(req.BudgetUSD, limits.ProjectBudgetUSD),
 		Tokens: cmp.Or(req.BudgetTokens, int64(min(tasks*float64(limits.BudgetTokens), 1e18))),
 	}}
-	d.notice("Tasks land on %s, %d at a time, for at most $%.2f in all.", d.spec.Into, limits.Parallel, d.spec.Charter.Budget.USD)
+	atOnce := int(min(max(d.spec.Charter.Budget.USD/limits.BudgetUSD, 1), float64(limits.Parallel)))
+	d.notice("Tasks land on %s, for at most $%.2f in all. With up to $%.2f set aside for each, they run %d at a time.",
+		d.spec.Into, d.spec.Charter.Budget.USD, limits.BudgetUSD, atOnce)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/belay/belay/activities"
@@ -23,17 +24,40 @@ type Options struct {
 	Identity string
 	// Host, if set, has the worker take over the tasks of its remote.
 	Host *activities.Host
+	// Metrics, if set, is the address at which /metrics and /healthz are served.
+	Metrics string
 }
 
 // Start begins to poll. Its stop function returns once every process of a
 // running activity has ended; those activities go on at the next start.
 func Start(c client.Client, opts Options) (stop func(), err error) {
+	if opts.Metrics == "" {
+		return start(c, opts)
+	}
+	m := newMonitor()
+	stopServing, err := m.serve(opts.Metrics, c)
+	if err != nil {
+		return nil, err
+	}
+	stopWorking, err := start(c, opts, m)
+	if err != nil {
+		stopServing()
+		return nil, err
+	}
+	return func() {
+		stopServing()
+		stopWorking()
+	}, nil
+}
+
+func start(c client.Client, opts Options, interceptors ...interceptor.WorkerInterceptor) (stop func(), err error) {
 	decider := worker.New(c, workflows.Queue, worker.Options{Identity: opts.Identity, LocalActivityWorkerOnly: true})
 	workflows.Register(decider)
 
 	acts, wait := activities.New(opts.StateDir, kinds.New)
 	options := worker.Options{
 		Identity:                         opts.Identity,
+		Interceptors:                     interceptors,
 		DisableWorkflowWorker:            true,
 		MaxHeartbeatThrottleInterval:     activities.HeartbeatInterval,
 		DefaultHeartbeatThrottleInterval: activities.HeartbeatInterval,

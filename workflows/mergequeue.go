@@ -105,7 +105,11 @@ func (q *queueRun) turn(ctx workflow.Context) {
 	}
 	trial, interrupt := workflow.WithCancel(ctx)
 	q.interrupt = interrupt
-	if err := q.try(trial); err != nil && !temporal.IsCanceledError(err) {
+	switch err := q.try(trial); {
+	case err == nil, temporal.IsCanceledError(err):
+	case len(q.batch) > 1:
+		q.Suspects = len(q.batch) // the obstacle may be in the way of only one
+	default:
 		q.answer(q.batch[0], task.Landing{Fate: task.Obstructed, Why: err.Error()})
 	}
 	for _, t := range q.batch {

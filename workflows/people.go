@@ -20,7 +20,10 @@ func (t *taskRun) appeal(ctx workflow.Context, q task.Question) {
 
 func (t *taskRun) number(q task.Question) *task.Question {
 	t.Questions++
-	q.Number, q.Options, q.Evidence = t.Questions, q.Topic.Options(), task.ClipMiddle(q.Evidence, task.MaxEvidence)
+	if q.Options == nil {
+		q.Options = q.Topic.Options()
+	}
+	q.Number, q.Evidence = t.Questions, task.ClipMiddle(q.Evidence, task.MaxEvidence)
 	return &q
 }
 

@@ -170,7 +170,7 @@ func (p *projectRun) disband(ctx workflow.Context) {
 
 func (p *projectRun) status() task.Status {
 	status := p.Status
-	status.Tasks = p.Roster.Statuses(status)
+	status.Tasks, status.Commit = p.Roster.Statuses(status), p.Tip
 	if status.State == task.Waiting && p.Roster.Where((*task.Member).Active) != nil {
 		status.State = task.Running // a question is open, but not all wait for it
 	}

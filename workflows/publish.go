@@ -37,8 +37,9 @@ func (t *taskRun) openPullRequest(ctx workflow.Context) error {
 			}
 			return nil
 		}
-		t.askToRetry(calm, task.Question{
+		t.ask(calm, task.Question{
 			Topic: task.TopicFault, Why: fmt.Sprintf("the verified work is on %s, but %s failed", t.Status.Branch, doing), Evidence: err.Error(),
+			Options: []task.Action{task.Approve, task.Abandon}, // any other would redo the verified work
 		})
 	}
 }
@@ -54,17 +55,4 @@ func (t *taskRun) awaitLeave(ctx workflow.Context) error {
 		return fmt.Errorf("the verified work is on %s, but you gave up its pull request", t.Status.Branch)
 	}
 	return err
-}
-
-// askToRetry is ask without the answers that would redo the verified work.
-func (t *taskRun) askToRetry(ctx workflow.Context, question task.Question) {
-	q := t.number(question)
-	q.Options = []task.Action{task.Approve, task.Abandon}
-	t.Status.State, t.Status.Doing, t.Status.Question, t.Status.Settling = task.Waiting, "", q, true
-	t.record(ctx, task.Entry{Event: task.Event{Kind: task.EventAsked, Text: q.Why}, Body: q.Evidence})
-	asking := t.Status
-	t.flush(ctx)
-	t.notify(ctx, asking)
-	t.flush(ctx)
-	t.Status.Settling = false
 }

@@ -14,56 +14,62 @@ import (
 
 func newServe(a *app) *cobra.Command {
 	var opts service.ServeOptions
+	var work worker.Options
 	cmd := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the local service in the foreground",
 		Long:    "Runs Temporal, its Web UI and the worker until interrupted. Other commands\nstart the service in the background by themselves, so this is optional.",
 		Example: "  belay serve",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), opts, nil) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), opts, work) },
 	}
 	cmd.Flags().BoolVar(&opts.Background, "background", false, "run as the process that other commands start")
 	_ = cmd.Flags().MarkHidden("background")
+	metricsFlag(cmd, &work)
 	return cmd
 }
 
 func newWorker(a *app) *cobra.Command {
 	var repo string
+	var work worker.Options
 	cmd := &cobra.Command{
 		Use:     "worker",
 		Short:   "Run a worker alone, for an outside Temporal",
 		Long:    "Runs this home's tasks. With a remote in config.yaml it also takes over those of\nother machines, with its own environment and agents.",
 		Example: "  TEMPORAL_ADDRESS=temporal.example.com:7233 belay worker",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			host, err := starter.FindHost(cmd.Context(), repo, a.env)
-			if err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if work.Host, err = starter.FindHost(cmd.Context(), repo, a.env); err != nil {
 				return err
 			}
-			return a.serve(cmd.Context(), service.ServeOptions{WorkerOnly: true}, host)
+			return a.serve(cmd.Context(), service.ServeOptions{WorkerOnly: true}, work)
 		},
 	}
 	cmd.Flags().StringVar(&repo, "repo", "", "a checkout of the remote, to use instead of a mirror")
+	metricsFlag(cmd, &work)
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, serve service.ServeOptions, host *starter.Host) error {
+func metricsFlag(cmd *cobra.Command, work *worker.Options) {
+	cmd.Flags().StringVar(&work.Metrics, "metrics", "", "serve /metrics and /healthz, without a password, at `ADDRESS`")
+}
+
+func (a *app) serve(ctx context.Context, serve service.ServeOptions, work worker.Options) error {
 	opts, err := a.serviceOptions()
 	if err != nil {
 		return err
 	}
 	serve.Stderr = a.Err
-	var queue string
 	serve.Ready = func(info service.Info) {
 		details := []string{"Temporal: " + info.Address + ", namespace " + info.Namespace, "Log: " + info.Log}
-		if host != nil {
-			details = append(details, "Worker "+queue+" takes over the tasks of repository "+string(host.Remote.ID()))
+		if work.Host != nil {
+			details = append(details, "Worker "+work.Queue+" takes over the tasks of repository "+string(work.Host.Remote.ID()))
 		}
 		a.progress.Heading("Ready for tasks. Ctrl-C stops.", details...)
 	}
 	serve.Start = func(conn *service.Conn, _ *zap.Logger) (func(), error) {
-		queue = conn.Queue
-		return worker.Start(conn.Client, worker.Options{StateDir: opts.State, Queue: conn.Queue, Identity: conn.Identity, Host: host})
+		work.StateDir, work.Queue, work.Identity = opts.State, conn.Queue, conn.Identity
+		return worker.Start(conn.Client, work)
 	}
 	return service.Serve(ctx, opts, serve)
 }

@@ -29,8 +29,8 @@ func CommitMessage(id ID, text string, s Submission) string {
 	return strings.Join(paragraphs, "\n\n") + "\n"
 }
 
-// TaskOf returns the task that a commit message ends by naming.
-func TaskOf(message string) (ID, bool) {
+// NamedIn returns the task that a commit message ends by naming.
+func NamedIn(message string) (ID, bool) {
 	lines := strings.Split(strings.TrimSpace(message), "\n")
 	name, found := strings.CutPrefix(lines[len(lines)-1], trailer)
 	id, err := ParseID(name)

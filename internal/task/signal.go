@@ -29,6 +29,8 @@ func (a Answer) Check(s Status) error {
 		return fmt.Errorf("the task has already ended (%s)", s.State)
 	case a.Question != 0 && (q == nil || a.Question != q.Number):
 		return fmt.Errorf("question %d is not open; belay inbox shows what is", a.Question)
+	case q == nil && s.IsProject:
+		return errors.New("the project itself is not waiting for a decision; belay inbox shows which of its tasks are")
 	case q == nil:
 		return errors.New("the task is not waiting for a decision; to guide it, use belay tell")
 	case !slices.Contains(q.Options, a.Action):
