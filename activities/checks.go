@@ -77,6 +77,7 @@ func (s *site) runner(r *room) check.Runner {
 		Bench:   bench{Repo: s.repo, clone: r.Clone},
 		Env:     s.launch.Env,
 		Owner:   r.owner,
+		Sandbox: s.sandbox(r),
 		Timeout: time.Duration(s.Limits.CheckTimeout),
 		Record:  s.record.Dir,
 		Scratch: r.dir,

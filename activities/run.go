@@ -136,6 +136,7 @@ func (r *run) request(ctx context.Context) (agent.Request, error) {
 		Files:    files,
 		Env:      r.site.launch.Env,
 		Owner:    r.tree.owner,
+		Sandbox:  r.sandbox(files),
 		MaxSteps: r.Scope.Limits.MaxSteps,
 		Monitor:  r.watchForKnownFailures(ctx, r.meter),
 		Keeper:   r,

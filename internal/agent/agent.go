@@ -50,6 +50,8 @@ type Request struct {
 	Env proc.Env
 	// Owner is given to every process of the run; see proc.Cmd.
 	Owner proc.Owner
+	// Sandbox confines them, unless it is nil.
+	Sandbox proc.Sandbox
 	// MaxSteps bounds the model calls of the run, over all its tries. Zero means
 	// DefaultMaxSteps.
 	MaxSteps int

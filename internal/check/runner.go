@@ -39,6 +39,8 @@ type Runner struct {
 	Bench Bench
 	Env   proc.Env
 	Owner proc.Owner
+	// Sandbox confines set-up and checks, unless it is nil.
+	Sandbox proc.Sandbox
 	// Timeout bounds set-up, and each check that has no timeout of its own.
 	// Zero means the default limit.
 	Timeout time.Duration

@@ -33,9 +33,17 @@ type Cmd struct {
 	Timeout time.Duration
 	// Owner lets [Reap] find the command's processes if Belay dies first.
 	Owner Owner
+	// Sandbox, if set, confines the command.
+	Sandbox Sandbox
 	// NoDaemons promises that nothing the command starts leaves its process
 	// group. When that group is empty, Run then skips searching the machine.
 	NoDaemons bool
+}
+
+// Sandbox confines commands that a model or a repository has written.
+type Sandbox interface {
+	// Confine returns the command that runs c inside.
+	Confine(c Cmd) (Cmd, error)
 }
 
 // Exit is how a command ended.

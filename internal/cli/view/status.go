@@ -51,6 +51,10 @@ func (p *Printer) Outcome(s task.Status) {
 	case s.Failure != nil:
 		p.attempts(s.Failure.Attempts)
 	}
+	if s.Unstarted {
+		p.field("Project", plain, string(s.Project)+", which has not started it")
+		return
+	}
 	p.field("Spent", plain, fmt.Sprintf("%s, in %s", spending(s), took(s)))
 	p.field("Record", plain, s.Dir)
 	switch {
