@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/belay/belay/internal/check"
@@ -18,7 +19,7 @@ type BaselineInput struct {
 
 // Baseline runs the checks on the base commit.
 func (a *Activities) Baseline(ctx context.Context, in BaselineInput) (task.CheckReport, error) {
-	return a.withRunner(ctx, in.Scope, func(runner check.Runner) (task.CheckReport, error) {
+	return a.withRunner(ctx, in.Scope, func(_ *site, runner check.Runner) (task.CheckReport, error) {
 		return runner.Baseline(ctx, in.Suite, in.Scope.Base)
 	})
 }
@@ -40,7 +41,10 @@ type CheckInput struct {
 
 // Check runs the checks on a checkpoint. Red is a result, not an error.
 func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport, error) {
-	return a.withRunner(ctx, in.Scope, func(runner check.Runner) (task.CheckReport, error) {
+	return a.withRunner(ctx, in.Scope, func(s *site, runner check.Runner) (task.CheckReport, error) {
+		if report, err := s.leaks(ctx, in.Commit); err != nil || !report.Green() {
+			return report, err
+		}
 		if report, err := runner.Unresolved(ctx, in.Commit, in.Conflicts); err != nil || !report.Green() {
 			return report, err
 		}
@@ -51,7 +55,7 @@ func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport
 	})
 }
 
-func (a *Activities) withRunner(ctx context.Context, scope Scope, run func(check.Runner) (task.CheckReport, error)) (task.CheckReport, error) {
+func (a *Activities) withRunner(ctx context.Context, scope Scope, run func(*site, check.Runner) (task.CheckReport, error)) (task.CheckReport, error) {
 	return onSite(ctx, a, scope, func(s *site) (none task.CheckReport, err error) {
 		release, err := a.slots.take(ctx, "checks/"+string(s.Repo), s.Limits.ParallelChecks)
 		if err != nil {
@@ -64,7 +68,9 @@ func (a *Activities) withRunner(ctx context.Context, scope Scope, run func(check
 		}
 		defer r.leave()
 
-		report, err := run(s.runner(r))
+		start := time.Now()
+		report, err := run(s, s.runner(r))
+		_ = s.scrub(filepath.Join(s.record.Dir, "checks"), start) // Close tries again
 		if errors.As(err, new(*check.SetupError)) || errors.As(err, new(*check.MissingProgramError)) {
 			return none, halt(Broken, err)
 		}
@@ -75,7 +81,7 @@ func (a *Activities) withRunner(ctx context.Context, scope Scope, run func(check
 func (s *site) runner(r *room) check.Runner {
 	return check.Runner{
 		Bench:   bench{Repo: s.repo, clone: r.Clone},
-		Env:     s.launch.Env,
+		Env:     s.launch.Env.Without(s.keyVariables()...),
 		Owner:   r.owner,
 		Sandbox: s.sandbox(r),
 		Timeout: time.Duration(s.Limits.CheckTimeout),

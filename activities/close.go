@@ -3,6 +3,8 @@ package activities
 import (
 	"context"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/belay/belay/internal/task"
 )
@@ -17,7 +19,7 @@ type CloseResult struct {
 // Close ends a task's processes and removes its clones, once all work in them
 // is under a ref. It also tells the knowledge base how its lessons fared.
 func (a *Activities) Close(ctx context.Context, scope Scope) (CloseResult, error) {
-	return onSite(ctx, a, scope, func(s *site) (result CloseResult, err error) {
+	return visit(ctx, a, scope, func(s *site) (result CloseResult, err error) {
 		if result.Spent, err = s.record.Spent(); err != nil {
 			return result, err
 		}
@@ -37,6 +39,11 @@ func (a *Activities) Close(ctx context.Context, scope Scope) (CloseResult, error
 		defer checks.leave()
 		for _, r := range []*room{tree.room, checks} {
 			if err := r.Remove(); err != nil {
+				return result, err
+			}
+		}
+		for _, folder := range []string{"runs", "checks"} {
+			if err := s.scrub(filepath.Join(s.record.Dir, folder), time.Time{}); err != nil {
 				return result, err
 			}
 		}

@@ -22,7 +22,9 @@ const (
 	AgentRefused Halt = "AgentRefused"
 	// AgentAway is an agent whose provider is down or has reached a usage limit.
 	AgentAway Halt = "AgentAway"
-	// Broken is a fault of the surroundings: git, the disk, the set-up command.
+	// DiskFull is a disk without room for the work.
+	DiskFull Halt = "DiskFull"
+	// Broken is a fault of the surroundings: git, a permission, the set-up command.
 	Broken Halt = "Broken"
 )
 
@@ -46,7 +48,7 @@ func (s Stop) Error() string { return s.Message }
 // Aftermath is what a run that gave up has to tell beside its spending.
 type Aftermath struct {
 	Events []task.Event `json:"events,omitempty"`
-	// Absence comes with AgentAway.
+	// Absence comes with AgentAway and DiskFull.
 	Absence *task.Absence `json:"absence,omitempty"`
 }
 
@@ -62,7 +64,7 @@ func Halted(err error) Stop {
 		_ = failure.Details(&stop.Spent)
 	}
 	switch stop.Why {
-	case OverBudget, AgentFailed, AgentRefused, AgentAway:
+	case OverBudget, AgentFailed, AgentRefused, AgentAway, DiskFull:
 	default:
 		stop.Why = Broken
 	}

@@ -10,14 +10,16 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/prompt"
 	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/secret"
 	"github.com/belay/belay/internal/task"
 )
 
 // meter is the agent.Monitor of a run: it logs the steps, holds the run to the
 // task's budget, and passes on what a person says meanwhile.
 type meter struct {
-	record record.Record
-	in     RunInput
+	record  record.Record
+	in      RunInput
+	secrets secret.Set
 
 	mu    sync.Mutex
 	spent task.Spend
@@ -30,12 +32,12 @@ type meter struct {
 
 // newMeter starts from the ledger, which also knows what attempts that never
 // reported back have spent.
-func newMeter(rec record.Record, in RunInput) (*meter, error) {
+func newMeter(rec record.Record, in RunInput, secrets secret.Set) (*meter, error) {
 	ledger, err := rec.Spent()
 	if err != nil {
 		return nil, err
 	}
-	m := &meter{record: rec, in: in, spent: ledger.Max(in.Spent)}
+	m := &meter{record: rec, in: in, secrets: secrets, spent: ledger.Max(in.Spent)}
 	if elsewhere := (task.Spend{USD: m.spent.USD - ledger.USD, Tokens: m.spent.Tokens - ledger.Tokens}); elsewhere.USD > 1e-9 || elsewhere.Tokens > 0 {
 		// Other machines spent this. Without it, a crash here would forget as much.
 		if err := rec.AddCharge(record.Charge{Spend: elsewhere}); err != nil {
@@ -53,6 +55,7 @@ func newMeter(rec record.Record, in RunInput) (*meter, error) {
 }
 
 func (m *meter) Step(step agent.Step) {
+	step.Input, step.Output = m.secrets.Redact(step.Input), m.secrets.Redact(step.Output)
 	// A step that cannot be logged is no reason to throw the run away.
 	_ = m.record.AddStep(record.Step{
 		At: time.Now(), Run: m.in.name(), Role: m.in.Brief.Role, Round: m.in.Brief.Round, Step: step,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/hold"
+	"github.com/belay/belay/internal/disk"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -35,6 +36,8 @@ func (r *run) supervise(ctx context.Context, accept func(json.RawMessage) error)
 	if probe {
 		request.Monitor = scout{Monitor: request.Monitor, answered: func() { r.holds.Lift(account) }}
 	}
+	ctx, stop := disk.Watch(ctx, r.site.disks()...)
+	defer stop()
 	raw, err := agent.Supervise(ctx, player, request, agent.Options{Timeout: time.Duration(definition.Timeout), Accept: accept, Probe: probe})
 	if fault, ok := errors.AsType[*agent.Fault](err); ok && (fault.Kind == agent.Unavailable || fault.Kind == agent.Limited) {
 		return nil, r.absent(*r.holds.Fail(account, *fault, time.Now()))

@@ -7,11 +7,10 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/disk"
 	"github.com/belay/belay/internal/knowledge"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/record"
-	"github.com/belay/belay/internal/secret"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/workspace"
 )
@@ -75,11 +74,6 @@ func (a *Activities) open(ctx context.Context, scope Scope) (*site, error) {
 	return s, nil
 }
 
-// secrets are the credentials in the task's environment and copied files.
-func (s *site) secrets() secret.Set {
-	return secret.Gather(s.launch.Env, agent.KeyVariables(s.launch.Agents), s.repo.Root(), s.Copy)
-}
-
 // room is one of a task's private clones, held by one activity at a time.
 type room struct {
 	*workspace.Clone
@@ -88,11 +82,9 @@ type room struct {
 	leave func()
 }
 
-// The rooms. Checks have their own, so that they see only what is committed
-// and can run while an agent does.
 const (
-	agentsRoom = "agents"
-	checksRoom = "checks"
+	agentsRoom = record.AgentsRoom
+	checksRoom = record.ChecksRoom
 )
 
 // enter locks a room and ends whatever an earlier attempt left running in it.
@@ -110,14 +102,32 @@ func (s *site) enter(ctx context.Context, name string) (*room, error) {
 	return r, nil
 }
 
-// onSite performs an activity that needs the task's site.
+// onSite performs an activity that needs the task's site and room on its disks.
+// Whatever fails while one is full is put down to that.
 func onSite[T any](ctx context.Context, a *Activities, scope Scope, body func(*site) (T, error)) (T, error) {
+	return visit(ctx, a, scope, func(s *site) (result T, err error) {
+		if err = disk.Check(s.disks()...); err == nil {
+			result, err = body(s)
+		}
+		if full := disk.Check(s.disks()...); err != nil && full != nil {
+			spent, _ := s.record.Spent()
+			return result, halt(DiskFull, full, spent, Aftermath{Absence: &task.Absence{Disk: true, Why: full.Error()}})
+		}
+		return result, err
+	})
+}
+
+func (s *site) disks() []string { return []string{string(s.store), s.repo.Root()} }
+
+// visit performs an activity that needs the task's site.
+func visit[T any](ctx context.Context, a *Activities, scope Scope, body func(*site) (T, error)) (T, error) {
 	return perform(ctx, a, func() (none T, err error) {
 		s, err := a.open(ctx, scope)
 		if err != nil {
 			return none, err
 		}
-		return body(s)
+		result, err := body(s)
+		return masked(s.secrets(), result, err)
 	})
 }
 

@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/secret"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/workspace"
 )
@@ -64,6 +66,12 @@ type Draft struct {
 // NewDraft settles all that a request leaves open, and checks all that can be
 // checked for free. It changes nothing, and its errors are InputErrors.
 func NewDraft(ctx context.Context, req Request) (*Draft, error) {
+	// What is pasted into a task enters its history.
+	secrets := secret.FromEnv(req.Env, agent.ProviderKeys()...)
+	req.Text, req.Tasks = secrets.Mask(req.Text), slices.Clone(req.Tasks)
+	for i, item := range req.Tasks {
+		req.Tasks[i].Task = secrets.Mask(item.Task)
+	}
 	d := &Draft{req: req}
 	if err := d.fill(ctx, req); err != nil {
 		return nil, &InputError{Err: err}

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/belay/belay/internal/format"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/workflows"
 )
@@ -110,6 +111,9 @@ func (c *Client) glance(ctx context.Context, id ID) (Status, error) {
 func (c *Client) own(ctx context.Context, id ID) (Status, error) {
 	rec := c.store.Task(id)
 	status, err := rec.Status()
+	if errors.Is(err, format.ErrNewer) {
+		return status, err
+	}
 	if err != nil || !status.State.Ended() {
 		if status, err = c.query(ctx, id); err != nil {
 			return status, err

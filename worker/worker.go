@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"context"
 	"fmt"
 
 	"go.temporal.io/sdk/client"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/belay/belay/activities"
 	"github.com/belay/belay/internal/agent/kinds"
+	"github.com/belay/belay/internal/disk"
 	"github.com/belay/belay/workflows"
 )
 
@@ -85,7 +87,10 @@ func start(c client.Client, opts Options, interceptors ...interceptor.WorkerInte
 		stopAll(actors)
 		return nil, fmt.Errorf("start the workflow worker: %w", err)
 	}
+	ctx, cancel := context.WithCancel(context.Background())
+	go disk.Reserve(ctx, opts.StateDir)
 	return func() {
+		cancel()
 		stopAll(actors)
 		wait()
 		decider.Stop()

@@ -50,7 +50,7 @@ func (c *Crew) run(ctx workflow.Context, activity any, brief task.Brief, commit 
 	for tried := map[task.AgentName]bool{}; ; in.Agent, in.StandIn = c.Fallback[in.Agent], true {
 		err := c.try(ctx, activity, in, result)
 		away := absence(err)
-		if away == nil {
+		if away == nil || away.Disk {
 			return err
 		}
 		if soonest.Absence == nil || away.Wait < soonest.Absence.Wait {

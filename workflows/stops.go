@@ -9,7 +9,7 @@ import (
 )
 
 // The ways in which the pipeline stops short without failing. They are errors
-// only so that they unwind to taskRun.run; none leaves a workflow.
+// only so that they unwind to taskRun.advance; none leaves a workflow.
 type (
 	// stuck goes up the ladder.
 	stuck struct{ task.Escalation }
@@ -42,7 +42,7 @@ func away(a *task.Absence) error {
 func (t *taskRun) route(doing string, role task.Role, err error) error {
 	h, ok := errors.AsType[activities.Stop](err)
 	switch {
-	case !ok, h.Absence != nil:
+	case !ok, h.Absence != nil && (!h.Absence.Disk || !t.Status.IsProject):
 		return err
 	case h.Why == activities.OverBudget:
 		return t.budgetQuestion()

@@ -16,11 +16,17 @@ func (t *taskRun) wait(ctx workflow.Context, d time.Duration, why string) error 
 	return workflow.NewTimerWithOptions(ctx, d, workflow.TimerOptions{Summary: label(why)}).Get(ctx, nil)
 }
 
-// awaitProvider sits out a usage limit or an outage. The run that it stopped
-// keeps its number, and so goes on afterwards.
+// awaitProvider sits out a usage limit or an outage, or pauses for a full disk. The
+// run that it stopped keeps its number, and so goes on afterwards.
 func (t *taskRun) awaitProvider(ctx workflow.Context) error {
 	a := *t.Away
-	if t.Away = nil; !t.Vigil.Extend(a) {
+	if t.Away = nil; a.Disk {
+		t.Paused, t.Status.State, t.Status.Doing = true, task.Paused, a.Line()
+		t.note(ctx, task.EventPaused, a.Line()+"; then: belay resume "+string(t.Spec.ID))
+		t.notify(ctx, t.Status)
+		return nil
+	}
+	if !t.Vigil.Extend(a) {
 		t.Vigil = task.Vigil{}
 		return needsPerson{task.Question{Topic: task.TopicFault, Why: "a provider is out for too long to wait", Evidence: a.Line()}}
 	}

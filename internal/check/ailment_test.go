@@ -2,7 +2,6 @@ package check
 
 import (
 	"strings"
-	"syscall"
 	"testing"
 )
 
@@ -57,22 +56,6 @@ func TestAilments(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
-		}
-	}
-}
-
-func TestWhenADiskIsFull(t *testing.T) {
-	for _, c := range []struct {
-		disk syscall.Statfs_t
-		want bool
-	}{
-		{syscall.Statfs_t{Bsize: 4096, Blocks: 1 << 30, Bavail: 10, Files: 9, Ffree: 9}, true},
-		{syscall.Statfs_t{Bsize: 4096, Blocks: 1 << 30, Bavail: 1 << 20, Files: 9}, true},
-		{syscall.Statfs_t{Bsize: 4096, Blocks: 1 << 30, Bavail: 1 << 20}, false},
-		{syscall.Statfs_t{}, false},
-	} {
-		if got := isFull(&c.disk); got != c.want {
-			t.Errorf("%+v: got %v", c.disk, got)
 		}
 	}
 }

@@ -9,15 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/belay/belay/internal/check/deps"
+	"github.com/belay/belay/internal/disk"
 	"github.com/belay/belay/internal/task"
 )
-
-// minFree is the room below which a disk counts as full. A tool that ran out
-// of it usually removes its own files as it ends.
-const minFree = 64 << 20
 
 // confirmation is an ailment that a control showed, and how.
 type confirmation struct {
@@ -33,7 +29,7 @@ func (r Runner) confirm(ctx context.Context, job Job, m mishap, suspects []ailme
 	}
 	if a := suspects[0]; a.kind == diskFull {
 		for _, dir := range []string{r.Scratch, cmp.Or(r.Env.Get("TMPDIR"), "/tmp"), r.Env.Get("HOME")} {
-			if disk := new(syscall.Statfs_t); syscall.Statfs(dir, disk) == nil && isFull(disk) {
+			if disk.Check(dir) != nil {
 				return &confirmation{a, "there is no room left for " + dir}, nil
 			}
 		}
@@ -45,10 +41,6 @@ func (r Runner) confirm(ctx context.Context, job Job, m mishap, suspects []ailme
 		return nil, nil
 	}
 	return r.confirmAtRegistry(ctx, job, m)
-}
-
-func isFull(disk *syscall.Statfs_t) bool {
-	return disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree || disk.Files > 0 && disk.Ffree == 0
 }
 
 // confirmOnBase runs the base commit afresh, with the user's own commands. The

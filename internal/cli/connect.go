@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/format"
 	"github.com/belay/belay/internal/service"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/starter"
@@ -15,6 +16,9 @@ import (
 // serviceOptions describe the service of the user's home.
 func (a *app) serviceOptions() (service.Options, error) {
 	cfg, err := config.Load(a.env, "")
+	if err == nil {
+		_, err = format.Current.Check(cfg.Home.State)
+	}
 	return service.Options{
 		State:     cfg.Home.State,
 		Address:   cfg.Temporal.Address,

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/format"
 	"github.com/belay/belay/internal/service"
 	"github.com/belay/belay/starter"
 	"github.com/belay/belay/worker"
@@ -68,6 +69,9 @@ func (a *app) serve(ctx context.Context, serve service.ServeOptions, work worker
 		a.progress.Heading("Ready for tasks. Ctrl-C stops.", details...)
 	}
 	serve.Start = func(conn *service.Conn, _ *zap.Logger) (func(), error) {
+		if err := format.Current.Upgrade(ctx, opts.State); err != nil {
+			return nil, err
+		}
 		work.StateDir, work.Queue, work.Identity = opts.State, conn.Queue, conn.Identity
 		return worker.Start(conn.Client, work)
 	}

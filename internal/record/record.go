@@ -32,6 +32,13 @@ func (s Store) Task(id task.ID) Record {
 	return Record{Dir: filepath.Join(string(s), filepath.FromSlash(id.RecordName()))}
 }
 
+// The clones in a WorkDir. Checks have their own, so that they see only what is
+// committed and can run while an agent does.
+const (
+	AgentsRoom = "agents"
+	ChecksRoom = "checks"
+)
+
 // WorkDir is where a task's clones live until it ends.
 func (s Store) WorkDir(id task.ID) string { return filepath.Join(string(s), "work", string(id)) }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/belay/belay/internal/format"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -13,7 +14,20 @@ const statusFile = "status.json"
 
 // Status returns the last status saved, with only its latest event. The error
 // is fs.ErrNotExist when there is none.
-func (r Record) Status() (task.Status, error) { return readJSON[task.Status](r.path(statusFile)) }
+func (r Record) Status() (task.Status, error) {
+	saved, err := readJSON[stamped](r.path(statusFile))
+	// A newer format may give the other fields other types.
+	if newer := format.Current.Refuse(r.Dir, saved.Format); newer != nil {
+		return task.Status{}, newer
+	}
+	return saved.Status, err
+}
+
+// stamped is a status with the format of its record.
+type stamped struct {
+	Format int `json:"format"`
+	task.Status
+}
 
 // Create writes the record of a new task. The caller holds the Lock. Without a
 // launch, the task runs with its worker's.
@@ -73,5 +87,5 @@ func (r Record) keepLater(status task.Status) (task.Status, error) {
 		return saved, nil
 	}
 	status.Timeline = task.Last(status.Timeline, 1)
-	return status, writeJSON(r.path(statusFile), status)
+	return status, writeJSON(r.path(statusFile), stamped{format.Current.Version(), status})
 }

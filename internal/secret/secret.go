@@ -3,6 +3,7 @@ package secret
 
 import (
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,9 @@ import (
 
 // A shorter value is a placeholder, and would match ordinary words.
 const minLength = 8
+
+// minRandom is the length from which a value with digits or mixed case is no word.
+const minRandom = 12
 
 var (
 	credentialName = regexp.MustCompile(`(?i)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|_(PASS|PWD|PAT|AUTH))$` +
@@ -32,10 +36,15 @@ var (
 // zero Set still redacts by shape.
 type Set struct {
 	// known has the longest value first, since one may hold another.
-	known []credential
+	known []Credential
 }
 
-type credential struct{ name, value string }
+// Credential is a variable and its secret value.
+type Credential struct {
+	Name, Value string
+	// certain is false for a value that could be an ordinary word, as many in a .env are.
+	certain bool
+}
 
 // FromEnv collects the variables that are named like credentials or listed in
 // alsoNames, and the password of any URL in a variable.
@@ -44,7 +53,7 @@ func FromEnv(env proc.Env, alsoNames ...string) Set {
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		if slices.Contains(alsoNames, name) {
-			s.add(name, value)
+			s.add(name, value, true)
 		}
 		s.consider(name, value)
 	}
@@ -67,24 +76,24 @@ func (s Set) WithFile(text []byte) Set {
 
 func (s *Set) consider(name, value string) {
 	if credentialName.MatchString(name) && !settingName.MatchString(name) && !placeholder.MatchString(value) {
-		s.add(name, value)
+		s.add(name, value, false)
 	}
 	for _, m := range urlPassword.FindAllStringSubmatch(value, -1) {
 		if !placeholder.MatchString(m[1]) {
-			s.add(name, m[1])
+			s.add(name, m[1], false)
 		}
 	}
 }
 
-func (s *Set) add(name, value string) {
+func (s *Set) add(name, value string, key bool) {
 	value = strings.TrimSpace(value)
-	if len(value) >= minLength && !slices.ContainsFunc(s.known, func(c credential) bool { return c.value == value }) {
-		s.known = append(s.known, credential{name, value})
+	if len(value) >= minLength && !slices.ContainsFunc(s.known, func(c Credential) bool { return c.Value == value }) {
+		s.known = append(s.known, Credential{name, value, key || len(value) >= minRandom && random(value)})
 	}
 }
 
 func (s Set) sorted() Set {
-	slices.SortStableFunc(s.known, func(a, b credential) int { return cmp.Compare(len(b.value), len(a.value)) })
+	slices.SortStableFunc(s.known, func(a, b Credential) int { return cmp.Compare(len(b.Value), len(a.Value)) })
 	return s
 }
 
@@ -92,16 +101,31 @@ func (s Set) sorted() Set {
 // shape of a credential with [redacted].
 func (s Set) Redact(text string) string {
 	for _, c := range s.known {
-		text = strings.ReplaceAll(text, c.value, "$"+c.name)
+		text = strings.ReplaceAll(text, c.Value, "$"+c.Name)
 	}
 	return redactShapes(text)
+}
+
+// Certain lists the credentials that no ordinary text would hold.
+func (s Set) Certain() []Credential {
+	return slices.DeleteFunc(slices.Clone(s.known), func(c Credential) bool { return !c.certain })
+}
+
+// Mask replaces only the Certain values, also as JSON spells them. Unlike Redact, it
+// suits text whose every other word must stay, such as a plan.
+func (s Set) Mask(text string) string {
+	for _, c := range s.Certain() {
+		quoted, _ := json.Marshal(c.Value)
+		text = strings.ReplaceAll(strings.ReplaceAll(text, c.Value, "$"+c.Name), string(quoted[1:len(quoted)-1]), "$"+c.Name)
+	}
+	return text
 }
 
 // Find names a variable whose value is in text. It does not go by shape.
 func (s Set) Find(text string) (name string, found bool) {
 	for _, c := range s.known {
-		if strings.Contains(text, c.value) {
-			return c.name, true
+		if strings.Contains(text, c.Value) {
+			return c.Name, true
 		}
 	}
 	return "", false

@@ -2,9 +2,12 @@ package task
 
 import "time"
 
-// Absence is an agent whose provider cannot serve it for now. It costs no round.
+// Absence is an agent whose provider cannot serve it for now, or a disk that
+// has no room. It costs no round.
 type Absence struct {
 	Agent AgentName `json:"agent"`
+	// Disk means that it is no agent's, and that only a person can end it.
+	Disk bool `json:"disk,omitempty"`
 	// Limit tells a usage limit, which is sure to end, from an outage.
 	Limit bool `json:"limit,omitempty"`
 	// Wait is the time until the reset or, if that is unknown, until the next probe.
@@ -15,6 +18,9 @@ type Absence struct {
 
 // Line says what is waited for.
 func (a Absence) Line() string {
+	if a.Disk {
+		return OneLine(a.Why)
+	}
 	what := " is unavailable: "
 	if a.Limit {
 		what = " has reached its usage limit: "

@@ -12,6 +12,9 @@ const (
 	trailer      = "Belay-Task: "
 )
 
+// UnfinishedMessage is that of a checkpoint of edits that were cut off.
+const UnfinishedMessage = "Keep unfinished work\n\nNo check or judge has seen this commit."
+
 // CommitMessage is the message of a worker's checkpoint, and so of the
 // delivered commit. It is the worker's own if it wrote one, and otherwise made
 // of the task's first line and the worker's summary.

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/starter"
+)
+
+func newGC(a *app) *cobra.Command {
+	var sweep starter.Sweep
+	cmd := &cobra.Command{
+		Use:   "gc",
+		Short: "Free the worktrees and old records of tasks that have ended",
+		Long: `Removes the worktrees that ended tasks left behind, once their edits are under a ref,
+and the records and checkpoints of old tasks whose work one of your branches contains.
+It never deletes a branch.`,
+		Example: `  belay gc --dry-run
+  belay gc --older-than 168h --unmerged`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if sweep.Env = a.env; sweep.OlderThan < 0 {
+				return usage(errors.New("--older-than cannot be negative"))
+			}
+			return a.withClient(func(client *starter.Client) error {
+				swept, err := client.Collect(cmd.Context(), sweep)
+				if err != nil {
+					return err
+				}
+				return report(a, swept, func(swept starter.Swept) { a.showSwept(swept, sweep.DryRun) })
+			})
+		},
+	}
+	f := cmd.Flags()
+	f.DurationVar(&sweep.OlderThan, "older-than", 30*24*time.Hour, "keep the records of tasks that ended less than `TIME` ago")
+	f.BoolVar(&sweep.Unmerged, "unmerged", false, "also give up the checkpoints of work that was never merged")
+	f.BoolVar(&sweep.DryRun, "dry-run", false, "only say what would go")
+	return cmd
+}
+
+func (a *app) showSwept(swept starter.Swept, dry bool) {
+	verb := "Removed "
+	if dry {
+		verb = "Would remove "
+	}
+	a.out.Line(verb + task.Count(len(swept.Worktrees), "worktree") + " and " + task.Count(len(swept.Records), "record") + ".")
+	if len(swept.Records) > 0 {
+		a.out.Line("Records: " + task.JoinIDs(swept.Records, ", "))
+	}
+	for _, kept := range swept.Kept {
+		a.out.Line("Kept " + string(kept.ID) + ": " + kept.Why)
+	}
+}
