@@ -105,3 +105,16 @@ func openDoors(ctx context.Context, o Options) (doors, error) {
 	defer conn.Close()
 	return conn.doors, nil
 }
+
+// Running returns the pid of the service of the home with this state folder, or
+// 0 when none lives, and whether it takes work.
+func Running(state string) (pid int, ready bool) {
+	dir, err := folderOf(state)
+	if err != nil {
+		return 0, false
+	}
+	if running, _ := dir.running(); running != nil {
+		return running.PID, running.Ready
+	}
+	return 0, false
+}

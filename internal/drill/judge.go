@@ -1,0 +1,139 @@
+package drill
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay/belay/internal/task"
+)
+
+// outcome is what was seen of one task.
+type outcome struct {
+	status task.Status
+	took   time.Duration
+	calls  []request
+	// injected says that the fault took place.
+	injected bool
+	kills    int
+	restarts []Restart
+	// losses are those that need no control to be seen.
+	losses []string
+}
+
+// request is a model call. Two that ask the same are equal.
+type request struct {
+	role   task.Role
+	digest string
+}
+
+// judge compares a task with the control that played the same story.
+func judge(f Fault, got, control outcome) Row {
+	repeated, rewound := repeats(got.calls)
+	row := Row{
+		Name: f.Name, Fault: f.Title, Tasks: 1, Kills: got.kills, Restarts: got.restarts,
+		SecondsLost:   max(got.took-control.took, 0).Round(time.Millisecond).Seconds(),
+		ExtraCalls:    len(got.calls) - len(control.calls),
+		RepeatedCalls: repeated,
+		Losses:        slices.Clone(got.losses),
+	}
+	lose := func(format string, args ...any) { row.Losses = append(row.Losses, fmt.Sprintf(format, args...)) }
+	if got.status.State != task.Done {
+		return row // The rest would only follow from that.
+	}
+	if len(got.restarts) > 0 {
+		row.credit("service restart")
+	}
+	row.credit(without(layers(got.status.Timeline), layers(control.status.Timeline))...)
+	if f.shows != "" {
+		got.injected = slices.ContainsFunc(got.status.Timeline, func(e task.Event) bool { return e.Kind == f.shows })
+	}
+	if got.injected && len(row.Layers) == 0 {
+		row.credit("the step itself")
+	}
+	if !got.injected && f.required() {
+		lose("the fault never took place, or went unnoticed")
+	}
+	if again := without(stages(got.calls), stages(control.calls)); len(again) > 0 {
+		lose("the %s ran again after it had finished", again[0].Label())
+	}
+	if again := without(passes(got.status.Timeline), passes(control.status.Timeline)); len(again) > 0 {
+		lose("%q is in the timeline once too often", again[0])
+	}
+	if allowed := got.kills + f.spoils; repeated > allowed {
+		lose("%s paid twice, where %d may be", task.Count(repeated, "model call"), allowed)
+	} else if rewound && !f.rewinds {
+		lose("a model call was paid twice that was no longer in flight")
+	}
+	return row
+}
+
+// repeats counts the requests that a stage had made before. rewound says that
+// one of them was not the latest.
+func repeats(calls []request) (repeated int, rewound bool) {
+	start := 0
+	for i, call := range calls {
+		if call.role != calls[start].role {
+			start = i
+		}
+		if slices.Contains(calls[start:i], call) {
+			repeated++
+			rewound = rewound || call != calls[i-1]
+		}
+	}
+	return repeated, rewound
+}
+
+// stages lists the pipeline's roles as they took their turns.
+func stages(calls []request) (roles []task.Role) {
+	for _, call := range calls {
+		if slices.Contains(task.Stages(), call.role) {
+			roles = append(roles, call.role)
+		}
+	}
+	return slices.Compact(roles)
+}
+
+// passes lists the events that no fault should cause a second time.
+func passes(timeline []task.Event) (headings []string) {
+	for _, e := range timeline {
+		if slices.Contains([]task.EventKind{task.EventApproved, task.EventPassed, task.EventRecreated, task.EventLanded}, e.Kind) {
+			e.Round = 0
+			headings = append(headings, e.Heading())
+		}
+	}
+	return headings
+}
+
+// layers names the recoveries that a timeline shows.
+func layers(timeline []task.Event) (names []string) {
+	for _, e := range timeline {
+		switch e.Kind {
+		case task.EventPlaybook:
+			name, _, _ := strings.Cut(e.Text, ":")
+			names = append(names, "playbook "+name)
+		case task.EventRejected:
+			names = append(names, "rejection by "+e.Actor.Label())
+		case task.EventBlocked:
+			names = append(names, "next round")
+		case task.EventDecided:
+			names = append(names, e.Actor.Label())
+		case task.EventWaiting:
+			names = append(names, "timer")
+		default:
+		}
+	}
+	return names
+}
+
+// without takes one item out of items for each in others.
+func without[T comparable](items, others []T) []T {
+	items = slices.Clone(items)
+	for _, other := range others {
+		if i := slices.Index(items, other); i >= 0 {
+			items = slices.Delete(items, i, i+1)
+		}
+	}
+	return items
+}

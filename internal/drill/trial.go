@@ -1,0 +1,142 @@
+package drill
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/belay/belay/internal/agent/scripted"
+	"github.com/belay/belay/internal/task"
+)
+
+// trial is one task under one fault.
+type trial struct {
+	*ground
+	fault Fault
+	// usual is how long the control took.
+	usual time.Duration
+
+	mu    sync.Mutex
+	seen  outcome
+	crash *crash
+	// commands are the pids of the drill's own belay commands.
+	commands []int
+	// worktree is where the model was last told that it works.
+	worktree string
+}
+
+// perform runs a task to its end, and then looks for damage.
+func (g *ground) perform(ctx context.Context, f Fault, usual time.Duration) (outcome, error) {
+	t := &trial{ground: g, fault: f, usual: usual}
+	g.current.Store(t)
+	// The task starts from behind the target, so that landing takes a real merge.
+	if _, err := g.git(ctx, "commit", "-q", "--allow-empty", "-m", "Move on"); err != nil {
+		return outcome{}, err
+	}
+	tip, err := g.git(ctx, "rev-parse", target)
+	if err := errors.Join(err, g.shim.arm(f.trap)); err != nil {
+		return outcome{}, err
+	}
+
+	began := time.Now()
+	status, err := t.follow(ctx)
+	took := time.Since(began)
+	if ctx.Err() != nil {
+		return outcome{}, ctx.Err()
+	}
+	t.observe(true)
+	var losses []string
+	if err != nil {
+		losses = append(losses, "the task was not done: "+err.Error())
+		_, _ = g.belay(ctx, g.own, nil, "cancel", f.Name) // so that it does not disturb the next
+	}
+	losses = append(losses, t.inspect(ctx, status, tip)...)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.seen.status, t.seen.took, t.seen.losses = status, took, append(t.seen.losses, losses...)
+	t.seen.injected = t.seen.injected || g.shim.sprung()
+	return t.seen, ctx.Err()
+}
+
+// follow is the user: one command starts the task and one waits for it. Nothing
+// but that one ever restarts the service.
+func (t *trial) follow(ctx context.Context) (status task.Status, err error) {
+	id := t.fault.Name
+	env := t.env
+	if t.fault.worker != "" {
+		env = env.With("BELAY_ROLES_WORKER=" + t.fault.worker)
+	}
+	if _, err := t.belay(ctx, env, t.enrol, "run", "Write the note "+id, "--id", id, "--repo", t.repo,
+		"--base", target+"~1", "--into", target, "--detach"); err != nil {
+		return status, err
+	}
+
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	out, err := t.belay(ctx, env, func(pid int) {
+		t.enrol(pid)
+		beside.Go(func() { until(running, func() bool { t.observe(false); return false }) })
+		if t.fault.meddle != nil {
+			beside.Go(func() { t.fault.meddle(running, t) })
+		}
+	}, "wait", id, "--json")
+	if malformed := json.Unmarshal(out, &status); err == nil && malformed != nil {
+		err = fmt.Errorf("belay wait printed no status: %w", malformed)
+	}
+	switch {
+	case status.Failure != nil:
+		err = errors.New(task.OneLine(status.Failure.Reason))
+	case status.Question != nil:
+		err = errors.New(task.OneLine(status.Question.Why + ": " + status.Question.Evidence))
+	case err == nil && status.State != task.Done:
+		err = fmt.Errorf("it is %s", status.State)
+	}
+	return status, err
+}
+
+func (t *trial) enrol(pid int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.commands = append(t.commands, pid)
+}
+
+// answer is the model. The fault has the first word.
+func (t *trial) answer(call scripted.Call) scripted.Reply {
+	if call.Task != t.fault.id() {
+		return honest(plain, call) // A task that was lost is being cancelled.
+	}
+	t.observe(true)
+	t.mu.Lock()
+	t.seen.calls = append(t.seen.calls, request{call.Role, task.Digest(fmt.Sprint(call.Turn, call.Prompt, call.Results))})
+	if found := worktreeInPrompt.FindStringSubmatch(call.Prompt); found != nil {
+		t.worktree = found[1]
+	}
+	t.mu.Unlock()
+	if t.fault.reply != nil {
+		if reply, ok := t.fault.reply(t, call); ok {
+			return reply
+		}
+	}
+	return honest(t.fault.story, call)
+}
+
+// first reports whether the fault has yet to take place, and notes that it now does.
+func (t *trial) first() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	was := t.seen.injected
+	t.seen.injected = true
+	return !was
+}
+
+func (t *trial) room() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.worktree
+}
