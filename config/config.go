@@ -15,6 +15,7 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -28,6 +29,7 @@ type Config struct {
 	Agents map[task.AgentName]agent.Definition
 	// Roles holds only the roles that were given an agent; Cast fills in the rest.
 	Roles    task.Cast
+	Sandbox  sandbox.Settings
 	Temporal Temporal
 	// Remote is the URL, path or name of the git remote that several machines share.
 	Remote string
@@ -52,7 +54,7 @@ type Temporal struct {
 type settings struct {
 	Agents   map[task.AgentName]agent.Definition `json:"agents"`
 	Roles    task.Cast                           `json:"roles"`
-	Sandbox  string                              `json:"sandbox"`
+	Sandbox  sandbox.Settings                    `json:"sandbox"`
 	Temporal Temporal                            `json:"temporal"`
 	Remote   string                              `json:"remote"`
 	Notify   notify.Target                       `json:"notify"`
@@ -95,6 +97,7 @@ func Load(env proc.Env, repoRoot string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
+	all.Sandbox = withMode(own.Sandbox, all.Sandbox.Mode)
 	if err := all.validate(repoRoot); err != nil {
 		return Config{}, err
 	}
@@ -134,6 +137,7 @@ func (s settings) config(home Home) Config {
 		Home:     home,
 		Agents:   s.Agents,
 		Roles:    s.Roles,
+		Sandbox:  s.Sandbox,
 		Temporal: s.Temporal,
 		Remote:   s.Remote,
 		Notify:   s.Notify,

@@ -108,7 +108,8 @@ func TestPrecedence(t *testing.T) {
 func TestSpellingsThatMeanTheSame(t *testing.T) {
 	for _, c := range []struct{ text, same string }{
 		{"", "# nothing yet\n"},
-		{"", "---\nlimits:\nagents:\nsetup: ~\nnotify: ''\nsandbox: none\n---\n"},
+		{"", "---\nlimits:\nagents:\nsetup: ~\nnotify: ''\nsandbox:\n---\n"},
+		{"sandbox: {mode: none}", "sandbox: none"},
 		{"setup: make\ncopy: [a]", "\ufeffsetup: make\r\ncopy: a\r\n"},
 		{"limits: {budget_tokens: 2000000, max_rounds: 10}", "limits: {budget_tokens: 2_000_000, max_rounds: 010}"},
 		{"limits: {budget_tokens: 2000000, max_rounds: 10}", `limits: {budget_tokens: 2e6, max_rounds: "10"}`},

@@ -64,7 +64,7 @@ func TestMistakesInTheUsersFile(t *testing.T) {
 		"agents: {a: {kind: claude, stronger: b}}":     `agents.a.stronger names no agent: "b"`,
 		"agents: {a: {kind: claude, stronger: a}}":     "agents.a.stronger names the agent itself",
 		"roles: {worker: b}":                           `roles.worker names no agent: "b"`,
-		"sandbox: required":                            "no sandbox yet",
+		"sandbox: {write: [build]}":                    "give an absolute path",
 		"sandbox: true":                                "must be auto, required or none",
 		"remote: ../shop.git":                          "an absolute path",
 		"limits: {takeover_after: 1s}":                 "at least 5s",
@@ -103,7 +103,7 @@ func TestMistakesInVariables(t *testing.T) {
 		"BELAY_LIMITS_MAX_ROUND=3":         "the nearest known one is BELAY_LIMITS_MAX_ROUNDS",
 		"BELAY_ROLES_WORKER=b":             "BELAY_ROLES_WORKER: roles.worker names no agent",
 		"BELAY_AGENTS_DEFAULT_KIND=claude": "agents are defined only in the user's config.yaml",
-		"BELAY_SANDBOX=required":           "no sandbox yet",
+		"BELAY_SANDBOX=maybe":              "must be auto, required or none",
 	} {
 		_, err := sources{env: env}.load(t)
 		wantError(t, err, want)

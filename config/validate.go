@@ -22,6 +22,7 @@ func (m merged) validate(repoRoot string) error {
 		m.validateAgents(),
 		m.validateRoles(),
 		m.validateService(),
+		m.validateSandbox(),
 		m.validateLimits(),
 		m.validateChecks(),
 		m.validateGlobs("protect", m.Protect),
@@ -31,10 +32,6 @@ func (m merged) validate(repoRoot string) error {
 
 func (m merged) validateService() error {
 	switch {
-	case m.Sandbox == "required":
-		return m.errorf("sandbox", "is required, but Belay has no sandbox yet; set it to auto or none to run agents without one")
-	case m.Sandbox != "" && m.Sandbox != "auto" && m.Sandbox != "none":
-		return m.errorf("sandbox", "is %q; it must be auto, required or none", m.Sandbox)
 	case strings.HasPrefix(m.Remote, "-"), m.Remote == ".", !filepath.IsAbs(m.Remote) && strings.Contains(m.Remote, "/") && !strings.Contains(m.Remote, ":"):
 		return m.errorf("remote", "must be a URL, an absolute path or the name of a remote, such as origin")
 	case m.Limits.TakeoverAfter < task.Duration(5*time.Second):

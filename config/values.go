@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -68,6 +69,8 @@ func expand(n *yaml.Node, t reflect.Type, key string) *yaml.Node {
 		return of(yaml.MappingNode)
 	case t.Kind() == reflect.Slice && n.Value == "":
 		return of(yaml.SequenceNode)
+	case t == reflect.TypeFor[sandbox.Settings]():
+		return of(yaml.MappingNode, "mode", n.Value)
 	case t == reflect.TypeFor[task.Check]():
 		return of(yaml.MappingNode, "name", task.OneLine(n.Value), "run", n.Value)
 	case t == reflect.TypeFor[notify.Target]() && isWebURL(n.Value):

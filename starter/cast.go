@@ -38,7 +38,9 @@ func (d *Draft) cast(req Request, cfg config.Config) (err error) {
 		}
 		d.notice("Agent %s%s: %s", name, use, kinds.Describe(d.launch.Agents[name], req.Env))
 	}
-	return nil
+	_, confinement, err := cfg.Sandbox.Settle(req.Env)
+	d.notice("%s", confinement)
+	return err
 }
 
 // reserves follows the stronger and fallback keys from each cast agent.
@@ -68,9 +70,14 @@ func agentNames(spec task.Spec) []task.AgentName {
 // makes sure that its agents could run with that.
 func newLaunch(spec task.Spec, cfg config.Config, env []string) (record.Launch, error) {
 	launch := record.Launch{
-		Env:    env,
-		Agents: map[task.AgentName]agent.Definition{},
-		Notify: notify.Target{Command: cfg.Notify.Command, Webhook: cfg.Notify.Webhook},
+		Env:       env,
+		Agents:    map[task.AgentName]agent.Definition{},
+		Notify:    notify.Target{Command: cfg.Notify.Command, Webhook: cfg.Notify.Webhook},
+		ConfigDir: cfg.Home.Config,
+	}
+	var err error
+	if launch.Sandbox, _, err = cfg.Sandbox.Settle(env); err != nil {
+		return launch, err
 	}
 	for _, name := range agentNames(spec) {
 		definition, err := cfg.Agent(name)

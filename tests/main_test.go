@@ -65,6 +65,8 @@ func environment(t testing.TB, dir string) []string {
 		"PATH=" + binDir,
 		"HOME=" + filepath.Join(dir, "user"),
 		"BELAY_HOME=" + filepath.Join(dir, "home"),
+		// Scripted agents report to their test through its folder.
+		"BELAY_SANDBOX=none",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir),
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -33,7 +34,10 @@ func (r Runner) execute(ctx context.Context, cmd proc.Cmd, log string, reader io
 		return proc.Exit{}, err
 	}
 	out := &transcript{reader: reader, file: file, rest: proc.NewCapture(logRest)}
-	cmd.Stdout, cmd.Stderr, cmd.Owner = out, out, r.Owner
+	cmd.Stdout, cmd.Stderr, cmd.Owner, cmd.Sandbox = out, out, r.Owner, r.Sandbox
+	if lab := filepath.Join(r.Scratch, "dependencies"); strings.HasPrefix(cmd.Dir+"/", lab+"/") {
+		cmd.Needs.Folders = []string{lab}
+	}
 	exit, err := proc.Run(ctx, cmd)
 	return exit, errors.Join(err, out.close())
 }

@@ -35,6 +35,8 @@ type Cmd struct {
 	Owner Owner
 	// Sandbox, if set, confines the command.
 	Sandbox Sandbox
+	// Needs is what the Sandbox allows this command beyond what it allows any.
+	Needs Needs
 	// NoDaemons promises that nothing the command starts leaves its process
 	// group. When that group is empty, Run then skips searching the machine.
 	NoDaemons bool
@@ -42,8 +44,22 @@ type Cmd struct {
 
 // Sandbox confines commands that a model or a repository has written.
 type Sandbox interface {
-	// Confine returns the command that runs c inside.
+	// Confine returns the command that runs c inside. Both name their program by a path.
 	Confine(c Cmd) (Cmd, error)
+}
+
+// Needs names absolute paths.
+type Needs struct {
+	// Folders are writable, and made if they are missing.
+	Folders []string
+	// Logins are files of credentials, to be read and renewed.
+	Logins []string
+	// Read are read-only, even if they would be hidden or writable.
+	Read []string
+	// Guard are parts of Folders that stay read-only, where the sandbox can do that.
+	Guard []string
+	// Provider marks a program that calls a model, and so keeps the network.
+	Provider bool
 }
 
 // Exit is how a command ended.
@@ -103,8 +119,15 @@ func (c Cmd) command(run mark) (*exec.Cmd, error) {
 	if err == nil && !strings.Contains(path, "/") {
 		path, err = c.Env.LookPath(path)
 	}
+	name := c.Argv[0]
+	if err == nil && c.Sandbox != nil {
+		c.Argv, c.Dir = append([]string{path}, c.Argv[1:]...), dir
+		if c, err = c.Sandbox.Confine(c); err == nil {
+			path = c.Argv[0]
+		}
+	}
 	if err != nil {
-		return nil, fmt.Errorf("start %s: %w", c.Argv[0], err)
+		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
 	return &exec.Cmd{
 		Path:        path,

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -27,9 +29,12 @@ type Origin struct {
 // Launch is what a task takes from the shell that started it. It holds keys,
 // so it never enters a history and is deleted when the task ends.
 type Launch struct {
-	Env    proc.Env                            `json:"env"`
-	Agents map[task.AgentName]agent.Definition `json:"agents"`
-	Notify notify.Target                       `json:"notify,omitzero"`
+	Env     proc.Env                            `json:"env"`
+	Agents  map[task.AgentName]agent.Definition `json:"agents"`
+	Notify  notify.Target                       `json:"notify,omitzero"`
+	Sandbox sandbox.Settings                    `json:"sandbox,omitzero"`
+	// ConfigDir holds the user's settings, which the sandbox hides.
+	ConfigDir string `json:"config_dir,omitempty"`
 }
 
 // Origin returns fs.ErrNotExist for a task that this home never started.
@@ -48,6 +53,19 @@ func (r Record) Launch() (Launch, error) { return readJSON[Launch](r.path(launch
 
 // SaveLaunch stores the environment and agents for the task's next stages.
 func (r Record) SaveLaunch(launch Launch) error { return writeJSON(r.path(launchFile), launch) }
+
+// Readable lists what the task's agents may read of the record. It names the entries
+// and not the folder, where a launch may be written at any time.
+func (r Record) Readable() (paths []string) {
+	entries, _ := os.ReadDir(r.Dir) // an agent can work without them
+	for _, entry := range entries {
+		name := entry.Name()
+		if entry.IsDir() || name == originFile || name == "status.json" || strings.HasSuffix(name, ".md") || strings.HasSuffix(name, ".jsonl") {
+			paths = append(paths, r.path(name))
+		}
+	}
+	return paths
+}
 
 func (r Record) forgetLaunch() error {
 	if err := os.Remove(r.path(launchFile)); !errors.Is(err, fs.ErrNotExist) {

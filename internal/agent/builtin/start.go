@@ -64,7 +64,7 @@ func (r *run) close() {
 // told of them never changes, so that providers can cache it.
 func (r *run) equip(limit int) {
 	env := r.Env.Without(append(agent.ProviderKeys(), r.agent.def.APIKeyEnv)...)
-	r.box = tools.Box{Dir: r.Dir, Files: r.Files, Env: env, Owner: r.Owner, Limit: limit}
+	r.box = tools.Box{Dir: r.Dir, Files: r.Files, Env: env, Owner: r.Owner, Sandbox: r.Sandbox, Limit: limit}
 	r.tools = append(r.toolsFor(r.box), r.handoffTool(), tools.Tool{
 		Name:        submitTool,
 		Description: "Hand in your result, which ends your work. Call it once, on its own.",

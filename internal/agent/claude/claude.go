@@ -81,6 +81,7 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 		ending, err := headless.Program{
 			Argv:    slices.Concat(c.argv, toolFlags(req.Role), c.flags(req, s, billed)),
 			Env:     env,
+			Needs:   needs(c.def, env),
 			Stdin:   asText(message),
 			Log:     filepath.Join(req.Files, "claude.jsonl"),
 			Silence: silence,

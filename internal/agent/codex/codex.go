@@ -80,6 +80,7 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 		return newStart(req, s, costs, payer.home(req)).run(ctx, headless.Program{
 			Argv:  slices.Concat(c.argv, arguments(c.def, req, payer, s.ID)),
 			Env:   payer.environment(req),
+			Needs: payer.needs(req),
 			Stdin: message,
 			Log:   filepath.Join(req.Files, "codex.jsonl"),
 		})

@@ -41,7 +41,7 @@ func arguments(def agent.Definition, req agent.Request, payer account, conversat
 		}
 	}
 	set(fixedSettings...)
-	set("sandbox_mode="+quote(sandbox(req.Role)), distrust(req.Dir))
+	set("sandbox_mode="+quote(sandbox(req)), distrust(req.Dir))
 	if !payer.login {
 		set(`model_provider="belay"`, provider(def, req, payer))
 	}
@@ -60,12 +60,14 @@ func arguments(def agent.Definition, req agent.Request, payer account, conversat
 // sandbox gives every stage of the pipeline a plain shell, as the other kinds
 // do: the CLI's workspace-write would deny a build its caches and its network.
 // The caller undoes what a researcher or a judge changes.
-func sandbox(role task.Role) string {
-	if role.Produces() || role.Judges() {
-		return "danger-full-access"
+func sandbox(req agent.Request) string {
+	if readsOnly(req.Role) && req.Sandbox == nil {
+		return "read-only"
 	}
-	return "read-only"
+	return "danger-full-access"
 }
+
+func readsOnly(role task.Role) bool { return !role.Produces() && !role.Judges() }
 
 // distrust keeps the repository's .codex folder, with its hooks and MCP servers,
 // from being loaded, whatever the user's settings trust.

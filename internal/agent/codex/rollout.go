@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
 )
 
 // rollout is Belay's place in the file where the CLI records a conversation.
@@ -73,7 +74,7 @@ func (r *rollout) read(deliver func(line []byte) error) error {
 	if !r.locate() {
 		return nil
 	}
-	file, err := os.Open(r.Path)
+	file, err := headless.OpenWritten(r.Home, r.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // resuming will fail too, and begin another conversation
 	}

@@ -70,6 +70,7 @@ func (p program) Run(ctx context.Context, req agent.Request) (json.RawMessage, e
 	show := showLines(req.Monitor, t.log())
 	ending, err := headless.Program{
 		Argv: p.argv, Stdin: prompt, Log: t.log(), Stdout: show, Stderr: show,
+		Needs: proc.Needs{Folders: []string{string(t)}},
 		Env: req.Env.With("BELAY_ROLE="+string(req.Role), "BELAY_TASK="+string(req.Task),
 			"BELAY_SCHEMA="+t.schema(), "BELAY_RESULT="+t.result()),
 	}.Run(ctx, req)

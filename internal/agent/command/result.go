@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
+	"github.com/belay/belay/internal/agent/headless"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -44,7 +47,7 @@ func readResult(path string) (result, error) {
 }
 
 func readFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
+	info, err := os.Lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errors.New("the program wrote no result to the file that $BELAY_RESULT names")
@@ -55,7 +58,12 @@ func readFile(path string) ([]byte, error) {
 	case info.Size() > maxResult:
 		return nil, fmt.Errorf("the result has %d bytes; keep it under %d MiB", info.Size(), maxResult>>20)
 	}
-	text, err := os.ReadFile(path)
+	file, err := headless.OpenWritten(filepath.Dir(path), path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxResult))
 	return bytes.TrimSpace(text), err
 }
 

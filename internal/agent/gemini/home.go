@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -28,8 +30,11 @@ func (h home) opening() string { return h.path("opening.jsonl") }
 
 // furnish writes what the next start reads.
 func (h home) furnish(a account, settings string, opening []byte) error {
+	// The last start may have left a link in the place of its settings.
+	if err := errors.Join(os.MkdirAll(h.path(folder), 0o700), os.RemoveAll(h.path(folder, "settings.json"))); err != nil {
+		return err
+	}
 	return errors.Join(
-		os.MkdirAll(h.path(folder), 0o700),
 		os.WriteFile(h.path(folder, "settings.json"), []byte(settings), 0o600),
 		os.WriteFile(h.opening(), opening, 0o600),
 		h.link(a, filepath.Join(folder, "oauth_creds.json")),
@@ -38,6 +43,18 @@ func (h home) furnish(a account, settings string, opening []byte) error {
 		// From this place the CLI takes only keys and a cloud project.
 		h.link(a, ".env", filepath.Join(folder, ".env")),
 	)
+}
+
+// needs opens the CLI's own folder and what is linked there. The ledger and the
+// opening lie beside it, out of the CLI's reach.
+func (h home) needs(a account) proc.Needs {
+	needs := proc.Needs{Folders: []string{h.path(folder)}}
+	if a.home != "" {
+		theirs := filepath.Join(a.home, folder)
+		needs.Logins = headless.Within(theirs, "oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
+		needs.Read = headless.Within(theirs, ".env")
+	}
+	return needs
 }
 
 // link points name at the first file that the user has of preferred and name.

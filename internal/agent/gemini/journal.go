@@ -8,6 +8,8 @@ import (
 	"os"
 	"regexp"
 	"slices"
+
+	"github.com/belay/belay/internal/agent/headless"
 )
 
 // message is an entry of a conversation, as the CLI records it.
@@ -66,9 +68,9 @@ func (p *parts) UnmarshalJSON(data []byte) error {
 // journal follows the file to which the CLI appends a conversation. Only there
 // does it show each call's tokens, and what a tool told the model.
 type journal struct {
-	path     string
-	offset   int64
-	messages []message
+	dir, path string
+	offset    int64
+	messages  []message
 }
 
 var conversationID = regexp.MustCompile(`^[0-9a-f]{8}`)
@@ -81,13 +83,13 @@ func (h home) journal(id string) (*journal, bool) {
 	if len(found) == 0 {
 		return nil, false
 	}
-	return &journal{path: h.path(found[0])}, true
+	return &journal{dir: h.path(folder), path: h.path(found[0])}, true
 }
 
 // read takes in the whole lines that are new, and returns the messages that they
 // add or update, including any that a later line drops.
 func (j *journal) read() ([]message, error) {
-	file, err := os.Open(j.path)
+	file, err := headless.OpenWritten(j.dir, j.path)
 	if err != nil {
 		return nil, err
 	}

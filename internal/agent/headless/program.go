@@ -26,6 +26,9 @@ type Program struct {
 	Argv  []string
 	Env   proc.Env
 	Stdin string
+	// Needs is what the program must reach from inside a sandbox. Of the run's files,
+	// it names only a folder that holds nothing which Belay trusts.
+	Needs proc.Needs
 	// Log is the file that both streams are appended to.
 	Log string
 	// Silence is how long the program may print nothing before it counts as
@@ -74,8 +77,10 @@ func (p Program) Run(ctx context.Context, req agent.Request) (Ending, error) {
 	var turn sync.Mutex
 	stdout, stderr := splitLines(&turn, p.Stdout, stop), splitLines(&turn, p.Stderr, stop)
 	output := proc.NewCapture(lastWords)
+	p.Needs.Provider = true
 	exit, err := proc.Run(running, proc.Cmd{
 		Argv: p.Argv, Dir: req.Dir, Env: p.Env, Owner: req.Owner, Timeout: backstop(ctx),
+		Sandbox: req.Sandbox, Needs: p.Needs,
 		Stdin:  strings.NewReader(p.Stdin),
 		Stdout: io.MultiWriter(dog, log, output, stdout),
 		Stderr: io.MultiWriter(dog, log, output, stderr),

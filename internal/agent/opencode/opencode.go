@@ -97,6 +97,7 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 		ending, err := headless.Program{
 			Argv:    slices.Concat(c.argv, c.flags(req, s)),
 			Env:     env,
+			Needs:   needs(env),
 			Stdin:   message,
 			Log:     filepath.Join(req.Files, "opencode.jsonl"),
 			Silence: silence,

@@ -54,7 +54,8 @@ func (b Box) bash(ctx context.Context, args bashArguments) (string, error) {
 func (b Box) run(ctx context.Context, argv []string, timeout time.Duration) (string, proc.Exit, error) {
 	output := proc.NewCapture(maxCapture)
 	exit, err := proc.Run(ctx, proc.Cmd{
-		Argv: argv, Dir: b.Dir, Env: b.Env, Owner: b.Owner, Timeout: timeout, Stdout: output, Stderr: output,
+		Argv: argv, Dir: b.Dir, Env: b.Env, Owner: b.Owner, Sandbox: b.Sandbox,
+		Timeout: timeout, Stdout: output, Stderr: output,
 	})
 	return b.Fit(output.String()), exit, err
 }

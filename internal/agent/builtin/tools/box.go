@@ -22,6 +22,8 @@ type Box struct {
 	Files string
 	Env   proc.Env
 	Owner proc.Owner
+	// Sandbox confines commands, unless it is nil.
+	Sandbox proc.Sandbox
 	// Limit is about the most bytes that one answer may have.
 	Limit int
 }

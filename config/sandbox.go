@@ -1,0 +1,43 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/sandbox"
+)
+
+func (m merged) validateSandbox() error {
+	s := m.Sandbox
+	switch {
+	case !slices.Contains([]sandbox.Mode{"", sandbox.Auto, sandbox.Required, sandbox.None}, s.Mode):
+		return m.errorf("sandbox", "is %q; it must be auto, required or none", s.Mode)
+	case !slices.Contains([]sandbox.Network{"", sandbox.On, sandbox.Off}, s.Network):
+		return m.errorf("sandbox.network", "is %q; it must be on or off", s.Network)
+	default:
+		return cmp.Or(m.validatePaths("sandbox.write", s.Write), m.validatePaths("sandbox.read", s.Read), m.validatePaths("sandbox.hide", s.Hide))
+	}
+}
+
+func (m merged) validatePaths(key string, paths []string) error {
+	for i, path := range paths {
+		switch key := fmt.Sprintf("%s[%d]", key, i); {
+		case !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/"):
+			return m.errorf(key, "is %q; give an absolute path, or one that starts with ~/", path)
+		case filepath.Clean(path) == "/":
+			return m.errorf(key, "is the whole machine; name a folder, or set sandbox to none")
+		case strings.Contains(path, "*"):
+			return m.errorf(key, "is %q, but patterns are not expanded here; name the folder that holds them", path)
+		}
+	}
+	return nil
+}
+
+// withMode keeps the rest of the user's sandbox when a variable sets its mode.
+func withMode(own sandbox.Settings, mode sandbox.Mode) sandbox.Settings {
+	own.Mode = mode
+	return own
+}

@@ -1,0 +1,25 @@
+package claude
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/proc"
+)
+
+// needs opens the folder in which the CLI keeps its conversations and renews its login.
+// A run with a key of its own needs only the conversations.
+func needs(def agent.Definition, env proc.Env) proc.Needs {
+	home := cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(env.Get("HOME"), ".claude"))
+	if def.BaseURL != "" || def.APIKeyEnv != "" {
+		return proc.Needs{Folders: headless.Within(home, "projects", "session-env")}
+	}
+	return proc.Needs{
+		Folders: []string{home},
+		Logins:  headless.Within(home, ".credentials.json"),
+		Guard: headless.Within(home, "settings.json", "settings.local.json", ".claude.json", "CLAUDE.md",
+			"hooks", "plugins", "commands", "agents", "skills", "rules", "local", "shell-snapshots"),
+	}
+}

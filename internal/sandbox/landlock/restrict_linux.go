@@ -1,0 +1,133 @@
+package landlock
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The versions of Landlock that brought what is used here.
+const (
+	withTruncate = 3
+	withScopes   = 6
+	withSockets  = 9
+)
+
+const (
+	// everything is each right up to that of version 3.
+	everything = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
+	reading    = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	// ofFiles are the only rights that a rule for a file may have.
+	ofFiles = reading | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
+
+	// cannotRun is the shell's status for a command that could not start.
+	cannotRun = 126
+)
+
+// Initialisation is locked to one thread, so the one that is restricted does the exec.
+func init() {
+	if len(os.Args) > 1 && os.Args[1] == marker {
+		fmt.Fprintln(os.Stderr, "belay: start a command under Landlock:", become(os.Args[2:]))
+		os.Exit(cannotRun)
+	}
+}
+
+// Available says why Landlock cannot be used, if it cannot.
+func Available() error {
+	if version() < withTruncate {
+		return errors.New("the kernel lacks the Landlock of Linux 6.2")
+	}
+	return nil
+}
+
+func version() int {
+	v, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0
+	}
+	return int(v)
+}
+
+// become returns only if it fails.
+func become(args []string) error {
+	read, args := cut(args)
+	write, argv := cut(args)
+	if len(argv) == 0 {
+		return errors.New("no command is given")
+	}
+	if err := restrict(read, write); err != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", argv[0], unix.Exec(argv[0], argv, os.Environ()))
+}
+
+func cut(args []string) (before, after []string) {
+	if i := slices.Index(args, end); i >= 0 {
+		return args[:i], args[i+1:]
+	}
+	return args, nil
+}
+
+func restrict(read, write []string) error {
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: everything}
+	if version() >= withScopes {
+		attr.Scoped = unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
+	}
+	if version() >= withSockets {
+		attr.Handled_access_fs |= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return fmt.Errorf("create a ruleset: %w", errno)
+	}
+	for rights, paths := range map[uint64][]string{
+		unix.LANDLOCK_ACCESS_FS_READ_DIR: {"/"}, reading & attr.Handled_access_fs: read, attr.Handled_access_fs: write,
+	} {
+		for _, path := range paths {
+			if err := allow(ruleset, path, rights); err != nil {
+				return fmt.Errorf("allow %s: %w", path, err)
+			}
+		}
+	}
+	// Without new privileges, root does not get its capabilities back at exec.
+	var none [2]unix.CapUserData
+	if err := errors.Join(
+		unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0),
+		unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]),
+	); err != nil {
+		return fmt.Errorf("drop privileges: %w", err)
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
+		return fmt.Errorf("enforce the ruleset: %w", errno)
+	}
+	return nil
+}
+
+// allow never follows a link, whose target has a rule of its own or must have none.
+func allow(ruleset uintptr, path string, rights uint64) error {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return err
+	}
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		rights &= ofFiles
+	}
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
