@@ -13,18 +13,30 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-// maxNodes bounds the work on a file whose aliases multiply or form a cycle.
-const maxNodes = 20_000
+// These bound the work on a file whose aliases multiply or form a cycle.
+const (
+	maxNodes    = 20_000
+	maxExpanded = MaxListSize
+)
 
 // decoder reads YAML into typed values and notes where each was written.
 // Viper's own reader forgets lines, and folds keys that differ in case.
 type decoder struct {
 	// source is a file's path or a variable's name.
 	source string
-	lines  []string
+	lines  [][]rune
 	found  layer
-	// room is how many more nodes may be read.
-	room int
+	// room is how many more nodes may be read, and size is the text read so far.
+	room, size int
+}
+
+// newDecoder splits text into characters once, as a JSON file may be one long line.
+func newDecoder(source, text string, room int) *decoder {
+	d := &decoder{source: source, found: layer{}, room: room}
+	for line := range strings.SplitSeq(text, "\n") {
+		d.lines = append(d.lines, []rune(line))
+	}
+	return d
 }
 
 // pair is one key of a mapping, with its value.
@@ -63,11 +75,11 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, key string) error {
 	}
 	known := keysOf(v.Type())
 	for _, p := range pairs {
-		name := p.key.Value
+		name := spellKey(p.key.Value, known, v.Type())
 		if _, ok := known[name]; !ok && len(known) > 0 {
 			return d.errorf(p.key, `unknown key "%s"; %s`, printable(join(key, name)), suggest(name, known))
 		}
-		if err := d.member(p, v, join(key, name)); err != nil {
+		if err := d.member(name, p.value, v, join(key, name)); err != nil {
 			return err
 		}
 		if e, ok := d.found[join(key, name)]; ok {
@@ -78,18 +90,18 @@ func (d *decoder) mapping(n *yaml.Node, v reflect.Value, key string) error {
 	return nil
 }
 
-// member reads p into the field or element of v that it names.
-func (d *decoder) member(p pair, v reflect.Value, key string) error {
+// member reads n into the named field or element of v.
+func (d *decoder) member(name string, n *yaml.Node, v reflect.Value, key string) error {
 	if v.Kind() == reflect.Struct {
-		i := slices.IndexFunc(slices.Collect(v.Type().Fields()), func(f reflect.StructField) bool { return keyOf(f) == p.key.Value })
-		return d.decode(p.value, v.Field(i), key)
+		i := slices.IndexFunc(slices.Collect(v.Type().Fields()), func(f reflect.StructField) bool { return keyOf(f) == name })
+		return d.decode(n, v.Field(i), key)
 	}
 	element := reflect.New(v.Type().Elem()).Elem()
 	if v.IsNil() {
 		v.Set(reflect.MakeMap(v.Type()))
 	}
-	err := d.decode(p.value, element, key)
-	v.SetMapIndex(reflect.ValueOf(p.key.Value).Convert(v.Type().Key()), element)
+	err := d.decode(n, element, key)
+	v.SetMapIndex(reflect.ValueOf(name).Convert(v.Type().Key()), element)
 	return err
 }
 
@@ -161,7 +173,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key string) error {
 	if n.Kind != yaml.ScalarNode {
 		return d.errorf(n, `%s must be a single value; put quotes around text that starts with { or [ or contains ": "`, printable(key))
 	}
-	if err := parseScalar(n.Value, v); err != nil {
+	if err := parseScalar(spellValue(n.Value, v.Type(), key), v); err != nil {
 		return d.errorf(n, "%s: %w", printable(key), err)
 	}
 	return nil
@@ -175,6 +187,9 @@ func (d *decoder) follow(n *yaml.Node) (*yaml.Node, error) {
 	if d.room -= 1 + len(n.Content); d.room < 0 {
 		return nil, d.errorf(n, "the file has too many values once its aliases are expanded; write the settings out, and fewer of them")
 	}
+	if d.size += len(n.Value); d.size > maxExpanded {
+		return nil, d.errorf(n, "the file is longer than %d MiB once its aliases are expanded; shorten it", maxExpanded>>20)
+	}
 	if d.startsWithBang(n) {
 		return nil, d.errorf(n, `YAML drops a leading "!" from a value; put quotes around the value`)
 	}
@@ -187,8 +202,8 @@ func (d *decoder) startsWithBang(n *yaml.Node) bool {
 	if n.Kind != yaml.ScalarNode || n.Line < 1 || n.Line > len(d.lines) {
 		return false
 	}
-	line := []rune(d.lines[n.Line-1])
-	text := string(line[min(n.Column-1, len(line)):])
+	line := d.lines[n.Line-1]
+	text := string(line[min(n.Column-1, len(line)):min(n.Column+1, len(line))])
 	return strings.HasPrefix(text, "!") && !strings.HasPrefix(text, "!!")
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -50,11 +51,35 @@ func keyOf(field reflect.StructField) string {
 	return key
 }
 
+// spellKey returns a key of a mapping of type t as Belay spells it. A name that
+// the user chose keeps its letter case.
+func spellKey(name string, known map[string]reflect.Type, t reflect.Type) string {
+	if lower := strings.ToLower(name); known[lower] != nil {
+		return lower
+	}
+	if t.Kind() == reflect.Map {
+		return spellValue(name, t.Key(), "")
+	}
+	return name
+}
+
+// spellValue folds the letter case of Belay's own words, and of nothing else.
+func spellValue(text string, t reflect.Type, key string) string {
+	switch lower := strings.ToLower(text); {
+	case t == reflect.TypeFor[agent.Kind](), t == reflect.TypeFor[task.Duration](), key == "sandbox.mode", key == "sandbox.network",
+		t == reflect.TypeFor[task.AgentName]() && lower == string(task.DefaultAgent):
+		return lower
+	default:
+		return text
+	}
+}
+
 func join(parent, key string) string { return strings.TrimPrefix(parent+"."+key, ".") }
 
 // suggest names the key that was probably meant: one of its would-be siblings,
 // or the same key at another depth, which is what a slip of indentation leaves.
 func suggest(key string, siblings map[string]reflect.Type) string {
+	key = strings.ToLower(key)
 	best := nearest(key, sortedKeys(siblings))
 	advice := fmt.Sprintf("the nearest known key is %q", best)
 	if _, ok := keysOf(reflect.TypeFor[settings]())[key]; ok {

@@ -50,15 +50,14 @@ func readFile(path string) (layer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	lines := strings.Split(text, "\n")
-	if err := refusePasteMarks(lines); err != nil {
+	if err := refusePasteMarks(strings.Split(text, "\n")); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	root, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	d := decoder{source: path, lines: lines, found: layer{}, room: maxNodes}
+	d := newDecoder(path, text, maxNodes)
 	return d.found, d.decode(root, reflect.ValueOf(&settings{}).Elem(), "")
 }
 

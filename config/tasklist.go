@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/textfile"
 )
 
 // The limits of a task list's file, and of what its aliases may expand to.
@@ -31,12 +33,13 @@ func ParseTaskList(source, text string) ([]task.Item, error) {
 	}
 	root, err := parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+		// A task's own text may hold such marks, so they count only now.
+		return nil, fmt.Errorf("%s: %w", source, cmp.Or(refusePasteMarks(strings.Split(text, "\n")), err))
 	}
 	var list struct {
 		Tasks []task.Item `json:"tasks"`
 	}
-	d := decoder{source: source, lines: strings.Split(text, "\n"), found: layer{}, room: maxListNodes}
+	d := newDecoder(source, text, maxListNodes)
 	if root.Kind == yaml.SequenceNode {
 		err = d.decode(root, reflect.ValueOf(&list.Tasks).Elem(), "tasks")
 	} else {
@@ -48,21 +51,59 @@ func ParseTaskList(source, text string) ([]task.Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	size := 0
-	for i, item := range list.Tasks {
-		if item.ID == "" {
-			return nil, d.found.errorf(fmt.Sprintf("tasks[%d]", i), "has no id; give it a short name such as id: fix-total")
-		}
-		if size += len(item.Task); size > MaxListSize {
-			return nil, fmt.Errorf("%s: the tasks are longer than %d MiB once their aliases are expanded; shorten them", source, MaxListSize>>20)
-		}
-		list.Tasks[i].Task = strings.TrimSpace(item.Task)
+	if err := d.tidyItems(list.Tasks); err != nil {
+		return nil, err
 	}
 	if err := task.ValidateItems(list.Tasks); err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	return list.Tasks, nil
 }
+
+// tidyItems trims the tasks, and blames its line for what is wrong with one.
+func (d *decoder) tidyItems(items []task.Item) error {
+	ids := map[string]task.ID{}
+	for i, item := range items {
+		key := fmt.Sprintf("tasks[%d]", i)
+		id := task.ID(strings.TrimSpace(string(item.ID)))
+		if id == "" {
+			return d.found.errorf(key, "has no id; give it a short name such as id: fix-total")
+		}
+		// Escapes can spell what the file itself could not hold.
+		text, err := textfile.Decode([]byte(item.Task))
+		if err != nil {
+			return d.found.errorf(key+".task", "is not plain text: its %v", err)
+		}
+		items[i].ID, items[i].Task = id, strings.TrimSpace(text)
+		alone := []task.Item{{ID: id, Task: items[i].Task}}
+		if twin, ok := ids[foldID(id)]; ok {
+			err = task.ValidateItems(alone, twin)
+		} else {
+			err = task.ValidateItems(alone)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", d.found[key].origin, err)
+		}
+		ids[foldID(id)] = id
+	}
+	return d.spellAfter(items, ids)
+}
+
+// spellAfter writes each id under "after" as its task does. That is no guess,
+// since two ids may not differ in letter case alone.
+func (d *decoder) spellAfter(items []task.Item, ids map[string]task.ID) error {
+	for i, item := range items {
+		for j, id := range item.After {
+			if item.After[j] = ids[foldID(id)]; item.After[j] == "" {
+				return d.found.errorf(fmt.Sprintf("tasks[%d].after[%d]", i, j),
+					"says that %q comes after %q, which is not one of the tasks; correct the id or add that task", item.ID, task.OneLine(string(id)))
+			}
+		}
+	}
+	return nil
+}
+
+func foldID(id task.ID) string { return strings.ToLower(strings.TrimSpace(string(id))) }
 
 func asYAML(escape string) string {
 	var char string
@@ -75,7 +116,7 @@ func asYAML(escape string) string {
 // refuseCutText catches "task: Fix bug #12 in total()", of which YAML keeps two words.
 func (d *decoder) refuseCutText(n *yaml.Node) error {
 	for i, child := range n.Content {
-		text := n.Kind == yaml.MappingNode && i%2 == 1 && n.Content[i-1].Value == "task" && child.Style == 0
+		text := n.Kind == yaml.MappingNode && i%2 == 1 && strings.EqualFold(n.Content[i-1].Value, "task") && child.Style == 0
 		if rest := strings.TrimLeft(child.LineComment, "#"); text && rest != "" && rest[0] != ' ' {
 			return d.errorf(child, `YAML drops the text from "%s" on as a comment; put quotes around the task`, printable(task.Clip(child.LineComment, 20)))
 		}

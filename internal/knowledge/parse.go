@@ -23,6 +23,8 @@ var (
 	closing = regexp.MustCompile(`(?m)^---[ \t]*$`)
 	heading = regexp.MustCompile(`^#{1,6}[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$`)
 
+	// written are the keys that a person may give.
+	written = []string{"format", "title", "paths", "keywords", "retired"}
 	// earned are the keys that tell what Belay saw.
 	earned = []string{"evidence", "verified", "digest", "shown", "recurred", "shown_to", "recurred_in"}
 )
@@ -76,7 +78,7 @@ func parsePage(data []byte) (*page, error) {
 	if p.Title == "" {
 		p.Title, p.Body = splitTitle(p.Body)
 	}
-	if p.Retired = fold(p.Retired); p.Retired == "false" {
+	if p.Retired = fold(p.Retired); strings.EqualFold(p.Retired, "false") {
 		p.Retired = ""
 	}
 	p.Paths, p.Keywords = unite(nil, p.Paths), unite(nil, p.Keywords)
@@ -98,6 +100,7 @@ func (p *page) parseFront(text string) error {
 	if p.front.Kind != yaml.MappingNode {
 		return errors.New(`the front matter has no keys; write lines such as "title: Run make first"`)
 	}
+	spellKeys(p.front)
 	// A newer format may give the other keys other types.
 	var version int
 	if node := valueOf(p.front, "format"); node != nil && node.Decode(&version) == nil && version > format {
@@ -113,6 +116,16 @@ func (p *page) parseFront(text string) error {
 		return errors.New(`"shown" and "recurred" are counts; make them 0 or more`)
 	}
 	return nil
+}
+
+// spellKeys puts Belay's own keys in lower case, so that "Paths" is not passed
+// over as a key of the person's own. Decoding then refuses one that repeats.
+func spellKeys(front *yaml.Node) {
+	for pair := range slices.Chunk(front.Content, 2) {
+		if key := strings.ToLower(pair[0].Value); slices.Contains(written, key) || slices.Contains(earned, key) {
+			pair[0].Value = key
+		}
+	}
 }
 
 func badYAML(err error) error {
