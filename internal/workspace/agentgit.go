@@ -18,6 +18,15 @@ const (
 	agentBranch = branchPrefix + "work"
 	headFile    = "ref: " + agentBranch + "\n"
 
+	// lfsFilter is for a user who set LFS up in the repository alone. Without it,
+	// an agent's git would show each large file as changed.
+	lfsFilter = `[filter "lfs"]
+	clean = git-lfs clean -- %f
+	smudge = git-lfs smudge -- %f
+	process = git-lfs filter-process
+	required = true
+`
+
 	// maxAgentExcludes keeps an agent's git status quick. Paths beyond it show
 	// there as untracked, and still stay out of checkpoints.
 	maxAgentExcludes = 1000
@@ -80,6 +89,7 @@ func (c *Clone) writeAgentExcludes() error {
 	return writeFiles(filepath.Join(c.worktree, ".git"), map[string]string{"info/exclude": string(patterns)})
 }
 
+// agentConfig overrides whatever in the user's global settings could block a commit.
 func (r *Repo) agentConfig() string {
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
 	config := fmt.Sprintf(`[user]
@@ -95,7 +105,11 @@ func (r *Repo) agentConfig() string {
 	bare = false
 	autocrlf = false
 	fsmonitor = ""
+	hooksPath = .git/hooks
 `, quote(r.name), quote(r.email))
+	if r.lfs {
+		config = lfsFilter + config
+	}
 	if r.excludesFile != "" {
 		config += "\texcludesFile = \"" + quote(r.excludesFile) + "\"\n"
 	}

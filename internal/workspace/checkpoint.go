@@ -22,12 +22,18 @@ type Checkpoint struct {
 
 // Checkpoint stores the worktree's files in the user's repository as one
 // unsigned commit on the base, whatever agents did to their own git state.
-// Repeating it with the same files and message returns the same commit.
+// Repeating it with the same files and message returns the same commit. Edits
+// inside a submodule are set aside, and the message says so.
 func (c *Clone) Checkpoint(ctx context.Context, point Checkpoint) (task.Snapshot, error) {
 	tree, err := c.writeTree(ctx, point.Base)
 	if err != nil {
 		return task.Snapshot{}, fmt.Errorf("read the files in %s: %w", c.worktree, err)
 	}
+	note, err := c.setAsideSubmoduleEdits(ctx, point)
+	if err != nil {
+		return task.Snapshot{}, fmt.Errorf("keep the edits inside submodules: %w", err)
+	}
+	point.Message = strings.TrimSpace(point.Message) + "\n\n" + note
 	commit, err := c.repo.record(ctx, point, tree)
 	if err != nil {
 		return task.Snapshot{}, fmt.Errorf("store checkpoint %q: %w", point.Name, err)
@@ -115,6 +121,11 @@ func (c *Clone) updateIndex(ctx context.Context, paths []string, options ...stri
 	if len(paths) == 0 {
 		return nil
 	}
+	if slices.Contains(options, "--add") {
+		if err := c.checkSize(paths); err != nil {
+			return err
+		}
+	}
 	args := slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})
 	return c.git().reading(joinRecords(paths)).run(ctx, args...)
 }
@@ -125,12 +136,16 @@ func (r *Repo) record(ctx context.Context, point Checkpoint, tree string) (task.
 	if slices.Contains([]string{"", baseRef, latestRef, deliveredRef, replacedRefs, mergeRef}, top) {
 		return "", fmt.Errorf("the name is reserved; use one such as %q", "g1/r1")
 	}
-	l, err := r.ledger(ctx, point.Task)
+	return r.store(ctx, point.Task, point.Name, draft{tree: tree, parent: point.Base, message: commitMessage(point.Message)}, latestRef)
+}
+
+// store commits d under one of a task's refs, and points the others at it too.
+func (r *Repo) store(ctx context.Context, id task.ID, name string, d draft, others ...string) (task.Commit, error) {
+	l, err := r.ledger(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	d := draft{tree: tree, parent: point.Base, message: commitMessage(point.Message)}
-	commit := l.get(point.Name)
+	commit := l.get(name)
 	same, err := r.matches(ctx, commit, d)
 	if err == nil && !same {
 		commit, err = r.commit(ctx, d)
@@ -138,8 +153,10 @@ func (r *Repo) record(ctx context.Context, point Checkpoint, tree string) (task.
 	if err != nil {
 		return "", err
 	}
-	l.replace(point.Name, commit)
-	l.set(latestRef, commit)
+	l.replace(name, commit)
+	for _, other := range others {
+		l.set(other, commit)
+	}
 	return commit, r.swap(ctx, l.seen, l.wanted)
 }
 
