@@ -90,8 +90,16 @@ func (r *Repo) advance(ctx context.Context, branch string, tip, commit task.Comm
 			return err
 		}
 	}
-	err = newGit(checkout, r.git.env).configured("branch."+branch+".mergeOptions=").run(ctx, "merge",
-		"--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", string(commit))
+	there := newGit(checkout, r.git.env).configured("branch." + branch + ".mergeOptions=")
+	in, err := r.checkoutIntent(ctx, there, branch, commit)
+	if err != nil {
+		return err
+	}
+	// Ended halfway by the next service, it would leave the user's files half updated.
+	there.outlives = true
+	err = r.locking(ctx, in, func() error {
+		return there.run(ctx, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", string(commit))
+	})
 	if said(err, "would be overwritten", "would be removed", "would lose", "not uptodate", "not concluded", "unmerged") {
 		return fmt.Errorf("%w in %s; commit or stash it: %w", ErrLocalChanges, checkout, err)
 	}

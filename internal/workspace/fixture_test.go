@@ -143,7 +143,8 @@ func (f *fixture) listing() string {
 	return f.agent(`find . -mindepth 1 -path ./.git -prune -o -print | cut -c3- | sort | tr '\n' ' '`)
 }
 
-// fingerprint hashes each file of the user's, but for objects and refs/belay.
+// fingerprint hashes each file of the user's, but for objects, refs/belay and the
+// journal of ref updates, which must be empty.
 func (f *fixture) fingerprint() map[string]string {
 	f.t.Helper()
 	sums := map[string]string{}
@@ -156,6 +157,9 @@ func (f *fixture) fingerprint() map[string]string {
 			return err
 		}
 		content, err := os.ReadFile(path)
+		if name == "/.git/belay-refs.flock" && len(content) == 0 {
+			return err
+		}
 		sums[name] = fmt.Sprintf("%x", sha256.Sum256(content))
 		return err
 	}))

@@ -21,5 +21,7 @@ func (r *Repo) Annotate(ctx context.Context, commit task.Commit, text string) er
 		return fmt.Errorf("wait for a turn to write to %s: %w", NotesRef, err)
 	}
 	defer unlock()
-	return r.identified().reading(commitMessage(text)).run(ctx, "notes", "--ref", NotesRef, "add", "--force", "--file", "-", string(commit))
+	return r.locking(ctx, intent{Refs: refs{NotesRef: ""}}, func() error {
+		return r.identified().reading(commitMessage(text)).run(ctx, "notes", "--ref", NotesRef, "add", "--force", "--file", "-", string(commit))
+	})
 }

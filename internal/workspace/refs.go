@@ -48,7 +48,9 @@ func (r *Repo) swap(ctx context.Context, seen, wanted refs) error {
 			fmt.Fprintf(&script, "update %s\x00%s\x00%s\x00", name, commit, old)
 		}
 	}
-	return r.git.reading(script.String()).run(ctx, "update-ref", "-m", "belay", "-z", "--stdin")
+	return r.locking(ctx, intent{Refs: wanted}, func() error {
+		return r.git.reading(script.String()).run(ctx, "update-ref", "-m", "belay", "-z", "--stdin")
+	})
 }
 
 // ledger is one task's refs, as they were seen and as they are to be.

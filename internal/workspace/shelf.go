@@ -121,5 +121,7 @@ func (s Shelf) try(ctx context.Context, edit func(*Stock) (Change, error)) error
 		}
 	}
 	// An empty old value means that the ref must not exist.
-	return s.Repo.git.configured("core.filesRefLockTimeout=500").reading(script).run(ctx, "update-ref", "-m", "belay", "--stdin")
+	return s.Repo.locking(ctx, intent{Refs: refs{s.branchRef(): commit, s.waitingRef(): commit}}, func() error {
+		return s.Repo.git.configured("core.filesRefLockTimeout=500").reading(script).run(ctx, "update-ref", "-m", "belay", "--stdin")
+	})
 }

@@ -18,9 +18,11 @@ const (
 func (r *Repo) takeTurn(ctx context.Context, name string) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, turnPatience)
 	defer cancel()
-	lock := flock.New(filepath.Join(r.common, "belay-"+name+".flock"), flock.SetPermissions(0o666))
+	lock := flock.New(r.turnFile(name), flock.SetPermissions(0o666))
 	if _, err := lock.TryLockContext(ctx, turnPoll); err != nil {
 		return nil, err
 	}
 	return func() { _ = lock.Close() }, nil
 }
+
+func (r *Repo) turnFile(name string) string { return filepath.Join(r.common, "belay-"+name+".flock") }
