@@ -2,7 +2,10 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"go.temporal.io/api/serviceerror"
 
 	"github.com/belay/belay/internal/task"
 )
@@ -11,8 +14,11 @@ import (
 const (
 	quickPoll = 100 * time.Millisecond
 	slowPoll  = time.Second
-	// maxLosses is how often in a row the connection may be lost and made again.
-	maxLosses = 5
+	// maxFailures is how often in a row a connection may be refused, or a status be.
+	maxFailures = 5
+	// maxSilence is how long a service may take connections and never answer, as
+	// when it is killed each time that it starts.
+	maxSilence = 5 * time.Minute
 )
 
 // Follow calls see with the task's status until the task has ended or waits
@@ -37,21 +43,23 @@ func asks(s Status, question int) bool { return s.Question != nil && s.Question.
 func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (status Status, err error) {
 	f := follower{Client: c, id: id}
 	defer f.unwatch()
-	for pause, losses := quickPoll, 0; ; {
+	for pause, failures, heard := quickPoll, 0, time.Now(); ; {
 		latest, err := c.glance(ctx, id)
 		switch {
 		case ctx.Err() != nil:
 			return status, ctx.Err()
-		case isRefusal(err), err != nil && losses == maxLosses:
+		case isRefusal(err), err != nil && failures == maxFailures:
 			return status, err
 		case err != nil:
+			if c.conn == nil || !isCutOff(err) || time.Since(heard) > maxSilence {
+				failures++
+			}
 			// Dialling again restarts a local service that has died.
-			losses++
 			f.unwatch()
 			c.Close()
 			continue
 		}
-		pause, losses = min(pause*3/2, slowPoll), 0
+		pause, failures, heard = min(pause*3/2, slowPoll), 0, time.Now()
 		if latest.Seq() != status.Seq() || latest.Doing != status.Doing {
 			pause = quickPoll
 		}
@@ -62,6 +70,13 @@ func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (s
 		}
 		f.wait(ctx, pause, status)
 	}
+}
+
+// isCutOff reports whether a call failed as one does whose server has died.
+func isCutOff(err error) bool {
+	_, unavailable := errors.AsType[*serviceerror.Unavailable](err)
+	_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
+	return unavailable || late || errors.Is(err, context.DeadlineExceeded)
 }
 
 // follower hears of a workflow's end at once, between polls.

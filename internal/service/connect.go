@@ -27,12 +27,17 @@ func open(ctx context.Context, o Options, heedStop bool) (*Conn, error) {
 		return nil, err
 	}
 	k.heedStop = heedStop
-	conn := new(Conn)
-	if err := k.connect(ctx, conn); err != nil {
+	for tries := 1; ; tries++ {
+		conn := new(Conn)
+		if err = k.connect(ctx, conn); err == nil {
+			return conn, nil
+		}
 		conn.Close()
-		return nil, err
+		// A service that was ready may die before it is dialled.
+		if diedSince := conn.Queue != "" && k.dir.crashed(); !diedSince || tries == maxKilledStarts {
+			return nil, err
+		}
 	}
-	return conn, nil
 }
 
 // keeper brings a home's service into line with what a command wants.
@@ -161,28 +166,37 @@ func (k keeper) checkUnused(ctx context.Context, running *presence) error {
 	return nil
 }
 
-// maxRevivals keeps a service that crashes on some task from doing so forever.
-const maxRevivals = 5
+const (
+	watchInterval = 100 * time.Millisecond
+	// maxFailedStarts in a row show that the service cannot start at all. A step
+	// that brings it down each time is bounded by its own attempts.
+	maxFailedStarts = 5
+)
 
-// watch restarts a service that crashes. When one is stopped it calls hangUp,
-// so that calls fail at once instead of retrying until their deadline.
+// watch restarts a service that crashes, however often. When one is stopped it
+// calls hangUp, so that calls fail at once instead of retrying until their deadline.
 func (k keeper) watch(ctx context.Context, hangUp func()) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for revivals := 0; revivals < maxRevivals; {
+		for failures := 0; failures < maxFailedStarts; {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(time.Second):
+			case <-time.After(watchInterval + time.Duration(failures)*time.Second):
 			}
 			if running, err := k.dir.running(); running != nil || err != nil {
 				continue
 			}
-			if revivals++; errors.Is(k.revive(ctx), ErrStopped) {
+			switch err := k.revive(ctx); {
+			case errors.Is(err, ErrStopped):
 				hangUp()
 				return
+			case err != nil:
+				failures++
+			default:
+				failures = 0
 			}
 		}
 	}()

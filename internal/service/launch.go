@@ -15,8 +15,23 @@ import (
 	"github.com/belay/belay/internal/proc"
 )
 
-// launch starts the background process and waits until it is ready or dead.
+// maxKilledStarts is how often in a row a service may be killed as it starts.
+const maxKilledStarts = 20
+
+var errKilled = errors.New("it was killed, perhaps for want of memory")
+
+// launch starts the background process, again if that is killed before it is ready.
 func (k keeper) launch(ctx context.Context) (running *presence, err error) {
+	for range maxKilledStarts {
+		if running, err = k.launchOnce(ctx); !errors.Is(err, errKilled) {
+			break
+		}
+	}
+	return running, err
+}
+
+// launchOnce waits until the process is ready or dead.
+func (k keeper) launchOnce(ctx context.Context) (running *presence, err error) {
 	exited, err := k.spawn()
 	if err != nil {
 		return nil, fmt.Errorf("start the service: %w", err)
@@ -27,6 +42,9 @@ func (k keeper) launch(ctx context.Context) (running *presence, err error) {
 		}
 		select {
 		case state := <-exited:
+			if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signal() == syscall.SIGKILL {
+				return false, errKilled
+			}
 			return false, errors.New(k.lastWords(state))
 		default:
 			return false, nil

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/service/embedded"
 	"github.com/belay/belay/internal/service/webui"
 )
@@ -201,6 +202,9 @@ func (s *server) startWorkers(ctx context.Context) error {
 	s.beacon.Attributes = err == nil
 	s.conn.describe(&s.beacon.presence)
 
+	if err := proc.Succeed(ctx, proc.Owner("service "+s.beacon.Home.ID+" "+string(s.dir))); err != nil {
+		s.log.Warn("a process of the last service may still run", zap.Error(err))
+	}
 	if err := s.conn.reclaim(ctx); err != nil {
 		s.log.Warn("some interrupted work resumes only after its timeout", zap.Error(err))
 	}
