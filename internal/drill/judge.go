@@ -33,7 +33,7 @@ func judge(f Fault, got, control outcome) Row {
 	repeated, rewound := repeats(got.calls)
 	row := Row{
 		Name: f.Name, Fault: f.Title, Tasks: 1, Kills: got.kills, Restarts: got.restarts,
-		SecondsLost:   max(got.took-control.took, 0).Round(time.Millisecond).Seconds(),
+		SecondsLost:   seconds(max(got.took-control.took, 0)),
 		ExtraCalls:    len(got.calls) - len(control.calls),
 		RepeatedCalls: repeated,
 		Losses:        slices.Clone(got.losses),
@@ -65,6 +65,8 @@ func judge(f Fault, got, control outcome) Row {
 		lose("%s paid twice, where %d may be", task.Count(repeated, "model call"), allowed)
 	} else if rewound && !f.rewinds {
 		lose("a model call was paid twice that was no longer in flight")
+	} else if got.kills > 0 && row.ExtraCalls > got.kills {
+		lose("%s cost %d more model calls", task.Count(got.kills, "kill"), row.ExtraCalls)
 	}
 	return row
 }

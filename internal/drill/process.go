@@ -93,10 +93,7 @@ func (t *trial) observe(working bool) {
 		return
 	}
 	t.crash = nil
-	t.seen.restarts = append(t.seen.restarts, Restart{
-		Down: c.ready.Sub(c.at).Round(time.Millisecond).Seconds(),
-		Idle: time.Since(c.ready).Round(time.Millisecond).Seconds(),
-	})
+	t.seen.restarts = append(t.seen.restarts, Restart{Down: seconds(c.ready.Sub(c.at)), Idle: seconds(time.Since(c.ready))})
 	if left := slices.DeleteFunc(t.strays(), func(pid int) bool { return !slices.Contains(c.orphans, pid) }); len(left) > 0 {
 		t.seen.losses = append(t.seen.losses, fmt.Sprintf("processes %v of the killed service still ran when work went on", left))
 	}

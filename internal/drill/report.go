@@ -1,6 +1,10 @@
 package drill
 
-import "slices"
+import (
+	"math"
+	"slices"
+	"time"
+)
 
 // Report is what a drill measured.
 type Report struct {
@@ -52,7 +56,7 @@ func (r *Report) add(row Row) {
 func (r *Row) absorb(other Row) {
 	r.Tasks += other.Tasks
 	r.Kills += other.Kills
-	r.SecondsLost += other.SecondsLost
+	r.SecondsLost = math.Round((r.SecondsLost+other.SecondsLost)*1000) / 1000
 	r.ExtraCalls += other.ExtraCalls
 	r.RepeatedCalls += other.RepeatedCalls
 	r.Restarts = append(r.Restarts, other.Restarts...)
@@ -69,3 +73,5 @@ func (r *Row) credit(layers ...string) {
 		}
 	}
 }
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

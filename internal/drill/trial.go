@@ -12,6 +12,9 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
+// thinking is how long a model call takes, so that random kills meet calls in flight.
+const thinking = 30 * time.Millisecond
+
 // trial is one task under one fault.
 type trial struct {
 	*ground
@@ -118,6 +121,7 @@ func (t *trial) answer(call scripted.Call) scripted.Reply {
 		t.worktree = found[1]
 	}
 	t.mu.Unlock()
+	time.Sleep(thinking)
 	if t.fault.reply != nil {
 		if reply, ok := t.fault.reply(t, call); ok {
 			return reply
