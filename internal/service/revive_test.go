@@ -1,8 +1,11 @@
 package service
 
 import (
+	"os"
 	"syscall"
 	"testing"
+
+	"github.com/belay/belay/internal/proc"
 )
 
 func TestAConnectionRevivesTheServiceHoweverOften(t *testing.T) {
@@ -20,5 +23,25 @@ func TestAConnectionRevivesTheServiceHoweverOften(t *testing.T) {
 			pid, _ := Running(f.State)
 			return pid != 0 && pid != victim
 		})
+	}
+}
+
+func TestStopEndsWhatACrashedServiceLeft(t *testing.T) {
+	f := newFixture(t)
+	must(t, os.Mkdir(string(f.dir), 0o700))
+	badge := "BADGE=" + f.State
+	ended := make(chan proc.Exit)
+	go func() {
+		exit, _ := proc.Run(t.Context(), proc.Cmd{
+			Argv: proc.Shell("exec sleep 600"), Env: proc.Env{badge, "PATH=/usr/bin:/bin"}, Owner: f.dir.owner(), Timeout: patience,
+		})
+		ended <- exit
+	}()
+	f.await("the orphan", func() bool { return len(proc.Inheritors(badge)) > 0 })
+
+	_, err := Stop(t.Context(), f.Options)
+
+	if exit := <-ended; err != nil || exit != (proc.Exit{Code: 128 + int(syscall.SIGTERM)}) {
+		t.Errorf("Stop = %v, and the orphan ended with %v", err, exit)
 	}
 }

@@ -202,10 +202,11 @@ func (s *server) startWorkers(ctx context.Context) error {
 	s.beacon.Attributes = err == nil
 	s.conn.describe(&s.beacon.presence)
 
-	if err := proc.Succeed(ctx, proc.Owner("service "+s.beacon.Home.ID+" "+string(s.dir))); err != nil {
+	if err := proc.Succeed(ctx, s.dir.owner()); err != nil {
 		s.log.Warn("a process of the last service may still run", zap.Error(err))
 	}
-	if err := s.conn.reclaim(ctx); err != nil {
+	began := time.Now()
+	if err := s.conn.reclaim(ctx, time.Time{}); err != nil {
 		s.log.Warn("some interrupted work resumes only after its timeout", zap.Error(err))
 	}
 	stop, err := s.Start(&s.conn, s.log.Logger)
@@ -213,6 +214,9 @@ func (s *server) startWorkers(ctx context.Context) error {
 		return fmt.Errorf("start the workers: %w", err)
 	}
 	s.cleanup.add(stop)
+	if s.conn.Embedded {
+		s.cleanup.add(s.conn.reclaimLate(ctx, began))
+	}
 	return nil
 }
 

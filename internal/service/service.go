@@ -4,11 +4,13 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/belay/belay/internal/proc"
 )
@@ -57,9 +59,20 @@ func Stop(ctx context.Context, o Options) (wasRunning bool, err error) {
 		return false, err
 	}
 	if running == nil {
-		return false, dir.forgetCrash()
+		err = dir.forgetCrash()
+	} else {
+		err = dir.terminate(ctx, running.PID)
 	}
-	return true, dir.terminate(ctx, running.PID)
+	if err == nil {
+		err = proc.Reap(ctx, dir.owner()) // One that crashed or had to be killed has left its processes.
+	}
+	return running != nil, err
+}
+
+// owner marks every process that the folder's service starts.
+func (f folder) owner() proc.Owner {
+	resolved, _ := filepath.EvalSymlinks(string(f))
+	return proc.Owner("service " + cmp.Or(resolved, string(f)))
 }
 
 // UI returns the link to a workflow in the Web UI, or to the list of them for
