@@ -130,6 +130,7 @@ func child(ctx workflow.Context, name, summary string, fn, input any) workflow.C
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:            workflow.GetInfo(ctx).WorkflowExecution.ID + "/" + name,
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+		WorkflowTaskTimeout:   workflow.GetInfo(ctx).WorkflowTaskTimeout,
 		WaitForCancellation:   true,
 		StaticSummary:         label(summary),
 	})

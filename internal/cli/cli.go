@@ -69,7 +69,7 @@ itself, never touches your checkout, and delivers the branch belay/ID.`,
 	group(root, "Tasks", newRun(a), newWait(a), newStatus(a), newLogs(a), newDiff(a))
 	group(root, "Steering", newInbox(a), newDecide(a), newTell(a), newPause(a), newResume(a), newCancel(a))
 	group(root, "Knowledge", newKB(a))
-	group(root, "Service", newUI(a), newEnv(a), newServe(a), newWorker(a), newStop(a))
+	group(root, "Service", newUI(a), newEnv(a), newServe(a), newWorker(a), newStop(a), newGC(a))
 	root.AddCommand(newDemo(a), newDrill(a), newVersion(a))
 	return root
 }
