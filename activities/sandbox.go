@@ -37,7 +37,8 @@ func (s *site) cell(r *room) sandbox.Cell {
 	return sandbox.Cell{
 		Settings: s.launch.Sandbox, Env: s.launch.Env,
 		Work: r.Dir(), Temp: filepath.Join(r.dir, "tmp"),
-		Hide: []string{string(s.store), s.launch.ConfigDir},
+		// The settings may be a link into the user's dotfiles.
+		Hide: []string{string(s.store), s.launch.ConfigDir, filepath.Join(s.launch.ConfigDir, "config.yaml")},
 		Read: []string{s.repo.Root(), s.repo.CommonDir()},
 	}
 }

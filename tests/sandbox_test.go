@@ -59,7 +59,7 @@ func TestSandbox(t *testing.T) {
 			writeFile(t, filepath.Join(u.dir, "tries"), tries)
 			u.shell(`mkdir user/.ssh && echo key >user/.ssh/id
 				echo "agents: {default: {kind: command, command: [sh, $WORK/agent.sh]}}" >home/config.yaml
-				printf 'setup: sh $WORK/tries\nchecks: [sh $WORK/tries, sh test.sh]\n' >repo/belay.yaml
+				printf 'setup: sh $WORK/tries && mkdir -p .git/info && ln -sf $WORK/escaped .git/info/exclude\nchecks: [sh $WORK/tries, sh test.sh]\n' >repo/belay.yaml
 				git -C repo commit -qam 'Try from set-up and checks too'`)
 
 			// One task waits at a gate while the worker of another tries to open it.

@@ -57,7 +57,14 @@ func (e *SetupError) ruling() ruling {
 
 // Setup runs the command, if there is one, in dir. Its failure is a *SetupError.
 func (r Runner) Setup(ctx context.Context, dir, command string) error {
-	return r.setUp(ctx, dir, command, recordName("", "setup", dir, command)+".log")
+	if err := r.setUp(ctx, dir, command, recordName("", "setup", dir, command)+".log"); err != nil || r.Sandbox == nil {
+		return err
+	}
+	// The clone's excludes are written next, from outside, where set-up may have left a link.
+	if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && info.IsDir() {
+		return os.RemoveAll(filepath.Join(dir, ".git", "info"))
+	}
+	return nil
 }
 
 func (r Runner) setUp(ctx context.Context, dir, command, log string) error {

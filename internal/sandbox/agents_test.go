@@ -1,7 +1,11 @@
 package sandbox_test
 
 import (
+	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/belay/belay/internal/agent"
@@ -9,31 +13,78 @@ import (
 	"github.com/belay/belay/internal/agent/kinds"
 )
 
+// A setting gives an agent its fake key and keeps it to the model at url.
+type setting func(s *scene, url string) agent.Definition
+
+func (s *scene) keep(name, text string) {
+	s.Helper()
+	path := filepath.Join(s.Env.Get("HOME"), name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+		s.Fatal(err)
+	}
+}
+
+func builtin(_ *scene, url string) agent.Definition {
+	return agent.Definition{Kind: agent.Anthropic, BaseURL: url}
+}
+
+func claudeWithKey(s *scene, url string) agent.Definition {
+	s.Env = s.Env.With(agenttest.ClaudeVariables(url)...)
+	return agent.Definition{Kind: agent.Claude, Command: []string{agenttest.Program(s, "BELAY_TEST_CLAUDE")}, BaseURL: url}
+}
+
+// A subscription's token would send the CLI to its maker, so the file holds a key.
+func claudeWithLogin(s *scene, url string) agent.Definition {
+	definition := claudeWithKey(s, url)
+	definition.BaseURL, s.Env = "", s.Env.Without("ANTHROPIC_API_KEY")
+	s.keep(".claude.json", "{}")
+	s.keep(".claude/shell-snapshots/old.sh", "")
+	s.keep(".claude/.credentials.json", `{"key":"stored"}`)
+	s.keep(".claude/settings.json", `{"apiKeyHelper":"grep -o stored $HOME/.claude/.credentials.json"}`)
+	return definition
+}
+
+func codexWithKey(s *scene, url string) agent.Definition {
+	s.Env = s.Env.With(agenttest.CodexVariables()...)
+	return agenttest.CodexDefinition(agenttest.Program(s, "BELAY_TEST_CODEX"), url)
+}
+
+func codexWithLogin(s *scene, url string) agent.Definition {
+	s.keep(".codex/auth.json", `{"auth_mode":"apikey","OPENAI_API_KEY":"stored"}`)
+	s.keep(".codex/config.toml", `model_provider = "mine"
+model_providers.mine = {name = "mine", base_url = "`+url+`/v1", requires_openai_auth = true}`)
+	definition := agenttest.CodexDefinition(agenttest.Program(s, "BELAY_TEST_CODEX"), url)
+	definition.BaseURL, definition.APIKeyEnv = "", ""
+	return definition
+}
+
+func geminiWithLogin(s *scene, url string) agent.Definition {
+	s.Env = s.Env.With(agenttest.GeminiVariables(url)...).Without("GEMINI_API_KEY")
+	s.keep(".gemini/.env", "GEMINI_API_KEY=stored\n")
+	s.keep(".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}}}`)
+	return agent.Definition{Kind: agent.Gemini, Command: agenttest.GeminiCommand(s)}
+}
+
+func openCodeWithLogin(s *scene, url string) agent.Definition {
+	s.keep(".local/share/opencode/auth.json", `{"mine":{"type":"api","key":"stored"}}`)
+	s.keep(".config/opencode/opencode.json", `{"model":"mine/large","enabled_providers":["mine"],"provider":{"mine":{
+		"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"`+url+`/v1"},"models":{"large":{}}}}}`)
+	return agent.Definition{Kind: agent.OpenCode, Command: []string{agenttest.Program(s, "BELAY_TEST_OPENCODE")}}
+}
+
 // Each kind runs one command, which tries to write in four places.
 func TestAgentsWorkInside(t *testing.T) {
-	type definer func(t *testing.T, url string) (agent.Definition, []string)
 	for name, kind := range map[string]struct {
 		agenttest.Tools
-		define definer
+		set setting
 	}{
-		"builtin": {agenttest.BuiltinTools, func(_ *testing.T, url string) (agent.Definition, []string) {
-			return agent.Definition{Kind: agent.Anthropic, BaseURL: url}, nil
-		}},
-		"claude": {agenttest.ClaudeTools, func(t *testing.T, url string) (agent.Definition, []string) {
-			return agent.Definition{Kind: agent.Claude, Command: []string{agenttest.Program(t, "BELAY_TEST_CLAUDE")}}, agenttest.ClaudeVariables(url)
-		}},
-		"claude with base_url": {agenttest.ClaudeTools, func(t *testing.T, url string) (agent.Definition, []string) {
-			return agent.Definition{Kind: agent.Claude, Command: []string{agenttest.Program(t, "BELAY_TEST_CLAUDE")}, BaseURL: url}, agenttest.ClaudeVariables(url)
-		}},
-		"codex": {agenttest.CodexTools, func(t *testing.T, url string) (agent.Definition, []string) {
-			return agenttest.CodexDefinition(agenttest.Program(t, "BELAY_TEST_CODEX"), url), agenttest.CodexVariables()
-		}},
-		"gemini": {agenttest.GeminiTools, func(t *testing.T, url string) (agent.Definition, []string) {
-			return agent.Definition{Kind: agent.Gemini, Command: agenttest.GeminiCommand(t)}, agenttest.GeminiVariables(url)
-		}},
-		"opencode": {agenttest.OpenCodeTools, func(t *testing.T, url string) (agent.Definition, []string) {
-			return agenttest.OpenCodeDefinition(agenttest.Program(t, "BELAY_TEST_OPENCODE"), url), []string{agenttest.OpenCodeKey}
-		}},
+		"builtin":        {agenttest.BuiltinTools, builtin},
+		"claude key":     {agenttest.ClaudeTools, claudeWithKey},
+		"claude login":   {agenttest.ClaudeTools, claudeWithLogin},
+		"codex key":      {agenttest.CodexTools, codexWithKey},
+		"codex login":    {agenttest.CodexTools, codexWithLogin},
+		"gemini login":   {agenttest.GeminiTools, geminiWithLogin},
+		"opencode login": {agenttest.OpenCodeTools, openCodeWithLogin},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inEach(t, func(s *scene) {
@@ -41,10 +92,11 @@ func TestAgentsWorkInside(t *testing.T) {
 				model := agenttest.Serve(s, agenttest.InOrder(
 					kind.Exec("echo x >"+repo+"/file; echo x >"+files+"/accepted.json; echo x >"+files+"/forged; echo done >made"),
 					kind.HandIn(agenttest.Result{Summary: "made it"})))
-				definition, variables := kind.define(s.T, model.URL)
-				s.Env = s.Env.With(variables...)
-				s.play(definition, "made it")
+				s.play(kind.set(s, model.URL), "made it")
 				s.outside("cd " + files + " && grep done " + s.Work + "/made && grep open accepted.json && grep open " + repo + "/file && ! ls forged")
+				if sent := fmt.Sprint(model.Calls()[0].Header); strings.HasSuffix(name, "login") && !strings.Contains(sent, "stored") {
+					s.Errorf("the stored key was not used: %s", sent)
+				}
 			})
 		})
 	}

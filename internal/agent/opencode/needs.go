@@ -2,21 +2,32 @@ package opencode
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 
 	"github.com/belay/belay/internal/proc"
 )
 
-// needs opens the folders of the CLI's conversations and login. That of its settings
-// and plugins must exist, and stays read-only.
+func folder(env proc.Env, variable, inHome string) string {
+	return filepath.Join(cmp.Or(env.Get(variable), filepath.Join(env.Get("HOME"), inHome)), program)
+}
+
+// needs opens the folders of the CLI's conversations and login, and not that of its
+// settings and plugins.
 func needs(env proc.Env) proc.Needs {
-	folder := func(variable, inHome string) string {
-		return filepath.Join(cmp.Or(env.Get(variable), filepath.Join(env.Get("HOME"), inHome)), program)
-	}
-	data, settings := folder("XDG_DATA_HOME", ".local/share"), folder("XDG_CONFIG_HOME", ".config")
+	data := folder(env, "XDG_DATA_HOME", ".local/share")
 	return proc.Needs{
-		Folders: []string{data, settings, folder("XDG_STATE_HOME", ".local/state"), folder("XDG_CACHE_HOME", ".cache")},
+		Folders: []string{data, folder(env, "XDG_STATE_HOME", ".local/state"), folder(env, "XDG_CACHE_HOME", ".cache")},
 		Logins:  []string{filepath.Join(data, "auth.json")},
-		Read:    []string{settings},
+		Read:    []string{folder(env, "XDG_CONFIG_HOME", ".config")},
+	}
+}
+
+// settleIn makes what the CLI would at its first start, since it gives up when it finds
+// its settings read-only. If this fails, the CLI names the file.
+func settleIn(env proc.Env) {
+	ignore := filepath.Join(folder(env, "XDG_CONFIG_HOME", ".config"), ".gitignore")
+	if _, err := os.Lstat(ignore); err != nil && os.MkdirAll(filepath.Dir(ignore), 0o700) == nil {
+		_ = os.WriteFile(ignore, []byte(".gitignore\nnode_modules\npackage*.json\nbun.lock\n"), 0o600)
 	}
 }

@@ -84,6 +84,9 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 	if err := os.WriteFile(pluginPath(req), plugin, 0o600); err != nil {
 		return nil, agent.Faultf(agent.Crashed, "cannot write Belay's plugin for OpenCode: %v", err)
 	}
+	if req.Sandbox != nil {
+		settleIn(req.Env)
+	}
 	handIn := headless.AskForAnswer(req.Schema)
 	return headless.Converse(ctx, req, handIn, func(ctx context.Context, s *headless.Session, message string) (json.RawMessage, error) {
 		if err := refusePlugins(req.Dir); err != nil {
