@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/notify"
 	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/sandbox"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -70,6 +71,7 @@ func wantError(t *testing.T, err error, want string) {
 func TestEveryKey(t *testing.T) {
 	got := sources{user: read(t, "testdata/config.yaml"), repo: read(t, "testdata/belay.yaml")}.mustLoad(t)
 	wantEqual(t, config.Config{
+		Sandbox: sandbox.Settings{Mode: sandbox.Required, Network: sandbox.Off, Write: []string{"~/go/bin"}, Read: []string{"~/.aws"}, Hide: []string{"/srv"}},
 		Agents: map[task.AgentName]agent.Definition{
 			"default": {Kind: agent.Claude},
 			"local": {Kind: agent.OpenAI, BaseURL: "http://127.0.0.1:11434/v1", Model: "qwen3-coder", APIKeyEnv: "LOCAL_KEY",

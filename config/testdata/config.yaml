@@ -11,7 +11,7 @@ agents:
     stronger: claude
   mine: {kind: command, command: [/opt/my-agent, --quiet]}
 roles: {reviewer: local}
-sandbox: auto
+sandbox: {mode: required, network: off, write: [~/go/bin], read: [~/.aws], hide: [/srv]}
 temporal: {address: "", namespace: ""}
 remote: ""
 limits:

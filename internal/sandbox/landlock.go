@@ -13,8 +13,6 @@ import (
 // landlocked needs nothing installed.
 type landlocked struct{}
 
-func findLandlock() (tool, error) { return landlocked{}, landlock.Available() }
-
 func (landlocked) String() string { return "Landlock" }
 
 var devices = []string{"null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"}

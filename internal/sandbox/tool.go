@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/sandbox/landlock"
 )
 
 // A tool is one way to confine a command.
@@ -75,11 +76,10 @@ func (s Settings) fallBack(why error) (tool, error) {
 	if s.Network == Off {
 		return nil, why // Landlock closes only some protocols, and loopback with them
 	}
-	t, err := findLandlock()
-	if err != nil {
+	if err := landlock.Available(); err != nil {
 		return nil, fmt.Errorf("%w, and %w", why, err)
 	}
-	return t, nil
+	return landlocked{}, nil
 }
 
 // proven holds the trials that have passed.
