@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/belay/belay/internal/agent/agenttest"
@@ -19,25 +20,30 @@ printf 'agents:\n  default: {kind: command, command: [sh, "%s/agent.sh"]}\n' "$T
 // TestAFloodOfOutputIsCut prints more than any log keeps. With BELAY_TEST_FLOOD,
 // a number of bytes, and -v it is the measurement of the service's memory.
 func TestAFloodOfOutputIsCut(t *testing.T) {
-	size := cmp.Or(os.Getenv("BELAY_TEST_FLOOD"), "70000000")
 	const text = "a line of output, of about the length that a compiler or a test runner prints, over and over"
-	for shape, flood := range map[string]string{
-		"lines":    fmt.Sprintf(`awk 'BEGIN { for (n = 0; n < %s; n += %d) print "%s" }'`, size, len(text)+1, text),
-		"one line": fmt.Sprintf(`head -c %s /dev/zero | tr '\0' x`, size),
+	for shape, format := range map[string]string{
+		"lines":    fmt.Sprintf(`awk 'BEGIN { for (n = 0; n < %%s; n += %d) print "%s" }'`, len(text)+1, text),
+		"one line": `head -c %s /dev/zero | tr '\0' x`,
 	} {
+		past := func(limit int) string {
+			return fmt.Sprintf(format, cmp.Or(os.Getenv("BELAY_TEST_FLOOD"), strconv.Itoa(limit+2<<20)))
+		}
 		t.Run("check/"+shape, func(t *testing.T) {
+			const limit = 10 << 20
 			u := newUser(t)
-			u.shell(scriptedAgent + "cd repo\ncat >>test.sh <<'END'\n" + flood + "\nEND\ngit commit -qam 'Print more'")
-			u.survives(10 << 20)
+			u.shell(scriptedAgent + "cd repo\ncat >>test.sh <<'END'\n" + past(limit) + "\nEND\ngit commit -qam 'Print more'")
+			u.survives(limit)
 		})
 		t.Run("command/"+shape, func(t *testing.T) {
+			const limit = 64 << 20
 			u := newUser(t)
-			u.shell(scriptedAgent + "cat >play/worker <<'END'\n" + flood + "\nbehave\nEND")
-			u.survives(64 << 20)
+			u.shell(scriptedAgent + "cat >play/worker <<'END'\n" + past(limit) + "\nbehave\nEND")
+			u.survives(limit)
 		})
 		t.Run("shell/"+shape, func(t *testing.T) {
-			model := agenttest.Serve(t, competent(agenttest.BuiltinTools, agenttest.BuiltinTools.Exec(flood)))
-			newUser(t, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY="+agenttest.Key).survives(4 << 20)
+			const limit = 4 << 20
+			model := agenttest.Serve(t, competent(agenttest.BuiltinTools, agenttest.BuiltinTools.Exec(past(limit))))
+			newUser(t, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY="+agenttest.Key).survives(limit)
 		})
 	}
 }
