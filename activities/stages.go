@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/task"
@@ -44,9 +45,22 @@ func (a *Activities) Produce(ctx context.Context, in RunInput) (ProduceResult, e
 		result.Metered = r.metered()
 		if in.Brief.Role.Writes() {
 			result.Snapshot, err = r.finishEditing(ctx, result.Submission)
+			r.doubtNoChange(ctx, &result)
 		}
 		return result, err
 	})
+}
+
+// doubtNoChange keeps a round whose only edits are inside submodules from passing
+// for one that needed none.
+func (r *run) doubtNoChange(ctx context.Context, result *ProduceResult) {
+	if result.Snapshot.Stat.Files > 0 || result.Submission.Status != task.Submitted {
+		return
+	}
+	if edits, _ := r.tree.SubmoduleEdits(ctx); len(edits) > 0 {
+		result.Submission.Status = task.Blocked
+		result.Submission.Evidence = task.OneLine("Edits inside submodules cannot be delivered, and there are no others: " + strings.Join(edits, ", "))
+	}
 }
 
 // ranOut reports whether a run ended in a loop, or for want of steps or context. That

@@ -71,6 +71,10 @@ func (c *Clone) writeAgentExcludes() error {
 	if !isDir(filepath.Join(c.worktree, ".git")) {
 		return nil
 	}
+	// Set-up may have left a link here, which must not be written through.
+	if err := removeAll(filepath.Join(c.worktree, ".git", "info")); err != nil {
+		return err
+	}
 	patterns, errCaches := os.ReadFile(c.own("caches"))
 	theirs, errTheirs := os.ReadFile(filepath.Join(c.repo.common, "info", "exclude"))
 	copied, errCopied := c.readSet(copiedList)

@@ -63,7 +63,7 @@ func (c *Clone) git() git {
 		"core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false",
 		"core.ignoreStat=false", "core.trustCtime=true", "core.checkStat=default",
 		"core.fileMode=true", "core.symlinks=true", "core.autocrlf=false", "core.safecrlf=false",
-	)
+	).configured(c.repo.filters...)
 	if c.repo.excludesFile != "" {
 		g = g.configured("core.excludesFile=" + c.repo.excludesFile)
 	}

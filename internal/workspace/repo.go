@@ -34,6 +34,8 @@ type Repo struct {
 	format string
 	// name, email and excludesFile are as configured for this repository.
 	name, email, excludesFile string
+	// filters are the settings with which a clone runs the user's filters.
+	filters []string
 	// lfs means that the Git LFS filter is set up for it.
 	lfs bool
 }
@@ -78,6 +80,7 @@ func (r *Repo) readSettings(ctx context.Context) error {
 	r.name = cmp.Or(settings["user.name"], "Belay")
 	r.email = cmp.Or(settings["user.email"], r.git.env.Get("EMAIL"), "belay@localhost")
 	r.excludesFile = settings["core.excludesfile"]
+	r.filters = anchoredFilters(settings, r.Root())
 	r.lfs = settings["filter.lfs.clean"] != ""
 	return err
 }
