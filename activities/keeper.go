@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/belay/belay/internal/prompt"
+	"github.com/belay/belay/internal/task"
 )
 
 const overviewFile = "LLM-OVERVIEW.md"
@@ -15,7 +16,7 @@ func (r *run) Checkpoint(ctx context.Context) error {
 	if !r.Brief.Role.Writes() {
 		return nil
 	}
-	_, err := r.tree.checkpoint(ctx, string(r.name())+"-unfinished", unfinishedMessage)
+	_, err := r.tree.checkpoint(ctx, string(r.name())+"-unfinished", task.UnfinishedMessage)
 	return err
 }
 

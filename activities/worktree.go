@@ -30,8 +30,6 @@ const (
 	editorNote = "editor"
 )
 
-const unfinishedMessage = "Keep unfinished work\n\nNo check or judge has seen this commit."
-
 func (s *site) enterWorktree(ctx context.Context) (worktree, error) {
 	r, err := s.enter(ctx, agentsRoom)
 	return worktree{room: r, site: s}, err
@@ -95,7 +93,7 @@ func (w worktree) salvage(ctx context.Context) (task.Commit, error) {
 	if _, finished := w.site.record.Run(record.RunName(editor)).Snapshot(); editor == "" || finished {
 		return "", nil
 	}
-	snapshot, err := w.checkpoint(ctx, editor+"-unfinished", unfinishedMessage)
+	snapshot, err := w.checkpoint(ctx, editor+"-unfinished", task.UnfinishedMessage)
 	if err != nil || snapshot.Stat.Files == 0 {
 		return "", err
 	}

@@ -51,11 +51,12 @@ func (a *app) logs(ctx context.Context, client *starter.Client, id starter.ID, o
 	if catchUp(status); readErr != nil {
 		return readErr
 	}
-	if status.IsProject {
+	switch {
+	case status.IsProject:
 		a.progress.Line("Each of the project's tasks has a log of its own; belay status " + string(id) + " lists them.")
-	} else if client.Shared(id) {
+	case client.Shared(id):
 		a.progress.Line("These are only the steps taken on this machine. Each worker keeps its own.")
-	} else if offset == 0 {
+	case offset == 0:
 		a.progress.Line("No agent has taken a step.")
 	}
 	return report(a, all, func([]starter.Step) {})

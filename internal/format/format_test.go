@@ -31,7 +31,9 @@ func TestAMigrationBacksUpFirstAndAnOlderBelayThenRefuses(t *testing.T) {
 	must(t, err, older.Upgrade(t.Context(), state))
 
 	cutOff := errors.New("cut off")
-	newer := format.Lineage{func(context.Context, string) error { return errors.Join(os.WriteFile(record, []byte("new"), 0o600), cutOff) }}
+	newer := format.Lineage{func(context.Context, string) error {
+		return errors.Join(os.WriteFile(record, []byte("new"), 0o600), cutOff)
+	}}
 	if err := newer.Upgrade(t.Context(), state); !errors.Is(err, cutOff) || !strings.Contains(err.Error(), backup) {
 		t.Fatalf("got %v, want the failure and the backup's place", err)
 	}
