@@ -72,7 +72,7 @@ func (m *meter) Charge(spend task.Spend) {
 	defer m.mu.Unlock()
 	m.spent = m.spent.Plus(spend)
 	// Should the ledger fail, the total still reaches the workflow with the result.
-	_ = m.record.AddCharge(record.Charge{Run: m.in.name(), Role: m.in.Brief.Role, Spend: spend})
+	_ = m.record.AddCharge(record.Charge{Run: m.in.name(), Role: m.in.Brief.Role, Generation: m.in.Scope.Generation, Round: m.in.Brief.Round, Spend: spend})
 }
 
 func (m *meter) Left() task.Budget { return m.in.Budget.Less(m.total()) }

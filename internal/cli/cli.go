@@ -66,11 +66,11 @@ itself, never touches your checkout, and delivers the branch belay/ID.`,
 	root.SetErr(a.Err)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout and nothing else")
 
-	group(root, "Tasks", newRun(a), newWait(a), newStatus(a), newLogs(a), newDiff(a))
+	group(root, "Tasks", newRun(a), newWait(a), newStatus(a), newLogs(a), newDiff(a), newReport(a))
 	group(root, "Steering", newInbox(a), newDecide(a), newTell(a), newPause(a), newResume(a), newCancel(a))
 	group(root, "Knowledge", newKB(a))
 	group(root, "Service", newUI(a), newEnv(a), newServe(a), newWorker(a), newStop(a), newGC(a))
-	root.AddCommand(newDemo(a), newDrill(a), newVersion(a))
+	group(root, "Set-up", newDemo(a), newInit(a), newDoctor(a), newDrill(a), newVersion(a))
 	return root
 }
 

@@ -36,8 +36,10 @@ func (r Record) Steps(offset int64) ([]Step, int64, error) {
 
 // Charge is one entry of a task's ledger.
 type Charge struct {
-	Run  RunName   `json:"run"`
-	Role task.Role `json:"role"`
+	Run        RunName   `json:"run"`
+	Role       task.Role `json:"role"`
+	Generation int       `json:"generation,omitempty"`
+	Round      int       `json:"round,omitempty"`
 	task.Spend
 }
 
@@ -45,9 +47,15 @@ type Charge struct {
 // crashes or is cancelled still counts.
 func (r Record) AddCharge(charge Charge) error { return appendLine(r.path(spendFile), charge) }
 
+// Charges returns the ledger.
+func (r Record) Charges() ([]Charge, error) {
+	charges, _, err := readLines[Charge](r.path(spendFile), 0)
+	return charges, err
+}
+
 // Spent sums the ledger.
 func (r Record) Spent() (task.Spend, error) {
-	charges, _, err := readLines[Charge](r.path(spendFile), 0)
+	charges, err := r.Charges()
 	var total task.Spend
 	for _, charge := range charges {
 		total = total.Plus(charge.Spend)

@@ -57,6 +57,20 @@ func (p *Printer) Heading(title string, lines ...string) {
 	}
 }
 
+// Graded prints what was found of a subject, behind a mark.
+func (p *Printer) Graded(sound, broken bool, subject, detail string) {
+	mark := p.paint(wary, "!")
+	if sound {
+		mark = p.paint(good, "✓")
+	} else if broken {
+		mark = p.paint(bad, "✗")
+	}
+	for line := range strings.SplitSeq(detail, "\n") {
+		p.println(mark + p.paint(plain, fmt.Sprintf(" %-14s %s", subject, line)))
+		mark, subject = " ", ""
+	}
+}
+
 // Hint offers a command.
 func (p *Printer) Hint(label, command string) { p.field(label, strong, command) }
 

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/service"
+	"github.com/belay/belay/starter"
+)
+
+func newDoctor(a *app) *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check git, the agents, the checks, the sandbox and the service",
+		Long: `Checks all that a task needs, and names the fix for each problem. It starts the
+service. It calls no model, so it cannot tell whether a key or a login is accepted.`,
+		Example: "  belay doctor",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.doctor(cmd.Context(), dir) },
+	}
+	cmd.Flags().StringVar(&dir, "repo", ".", "look at the repository at `DIR`")
+	return cmd
+}
+
+func (a *app) doctor(ctx context.Context, dir string) error {
+	found := starter.Examine(ctx, dir, a.env)
+	seen, err := a.tryService(ctx)
+	found.Add("service", seen, err)
+	err = report(a, found, func(found starter.Examination) {
+		for _, s := range found {
+			a.out.Graded(s.Health == starter.Sound, s.Health == starter.Broken, s.Subject, s.Detail)
+		}
+	})
+	if err == nil && slices.ContainsFunc(found, func(s starter.Symptom) bool { return s.Health == starter.Broken }) {
+		return exitFailed
+	}
+	return err
+}
+
+func (a *app) tryService(ctx context.Context) (string, error) {
+	opts, err := a.serviceOptions()
+	if err != nil {
+		return "", err
+	}
+	conn, err := service.Connect(ctx, opts)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	if conn.Woke {
+		a.mentionResumed(starter.New(opts.State, nil))
+	}
+	if conn.Embedded {
+		return "it runs, with the embedded Temporal", nil
+	}
+	return "it runs, on an outside Temporal, in the namespace " + conn.Namespace, nil
+}

@@ -1,0 +1,99 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/agent/kinds"
+	"github.com/belay/belay/internal/disk"
+	"github.com/belay/belay/internal/sandbox"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/workspace"
+)
+
+// Health says how one of the things that a task needs is doing.
+type Health string
+
+// The grades. Only Broken keeps a task from running.
+const (
+	Sound  Health = "ok"
+	Weak   Health = "warning"
+	Broken Health = "problem"
+)
+
+// Symptom is what Examine found out about one thing. The Detail of one that is
+// not Sound names the fix.
+type Symptom struct {
+	Subject string `json:"subject"`
+	Health  Health `json:"health"`
+	Detail  string `json:"detail"`
+}
+
+// Examination is a list of symptoms.
+type Examination []Symptom
+
+// Add notes what was seen of a subject, or else the error.
+func (e *Examination) Add(subject, seen string, err error) {
+	if err != nil {
+		*e = append(*e, Symptom{subject, Broken, err.Error()})
+	} else {
+		*e = append(*e, Symptom{subject, Sound, seen})
+	}
+}
+
+// Examine looks at all that a task in dir would need, but for the service. Unlike
+// NewDraft it goes on after a problem. It calls no model and runs no check.
+func Examine(ctx context.Context, dir string, env []string) (e Examination) {
+	version, err := workspace.GitVersion(ctx, env)
+	e.Add("git", version, err)
+	var root string
+	repo, err := workspace.Open(ctx, dir, env)
+	if err == nil {
+		root = repo.Root()
+	}
+	e.Add("repository", root, err)
+	cfg, err := config.Load(env, root)
+	if e.Add("settings", cfg.Home.File(), err); err != nil {
+		return e
+	}
+	e.agents(cfg, env)
+	if repo != nil {
+		e.checks(ctx, repo, cfg.Suite, env)
+	}
+	settled, notice, err := cfg.Sandbox.Settle(env)
+	if notice = strings.TrimPrefix(notice, "Sandbox: "); err == nil && settled.Mode == sandbox.None {
+		e = append(e, Symptom{"sandbox", Weak, notice + " For one, install bubblewrap and leave sandbox at auto."})
+	} else {
+		e.Add("sandbox", notice, err)
+	}
+	e.Add("disk", "there is room", disk.Check(cfg.Home.State, root))
+	return e
+}
+
+func (e *Examination) agents(cfg config.Config, env []string) {
+	detected, _ := kinds.Detect(env)
+	cast, err := cfg.Cast("", detected)
+	if err != nil {
+		e.Add("agents", "", err)
+		return
+	}
+	spec := task.Spec{Cast: cast}
+	spec.Stronger, spec.Fallback = reserves(cast, cfg.Agents)
+	for _, name := range agentNames(spec) {
+		definition, err := cfg.Agent(name)
+		if err == nil {
+			_, err = kinds.New(definition, env)
+		}
+		e.Add("agent "+string(name), kinds.Describe(definition, env), err)
+	}
+}
+
+func (e *Examination) checks(ctx context.Context, repo *workspace.Repo, configured task.Suite, env []string) {
+	d := &Draft{repo: repo}
+	var err error
+	d.spec.Base, err = repo.Resolve(ctx, "")
+	err = errors.Join(err, d.chooseChecks(ctx, Request{Env: env}, configured))
+	e.Add("checks", strings.Join(d.notices, "\n"), err)
+}
