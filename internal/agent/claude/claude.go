@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,13 +18,14 @@ import (
 )
 
 const (
-	program = "claude"
 	// silence outlasts the ten minutes that the CLI gives a shell command.
 	silence = 15 * time.Minute
 
 	submitTool = "StructuredOutput"
 	handIn     = "When you are done, hand in your result by calling the " + submitTool + " tool."
 )
+
+var product = headless.Product{Kind: agent.Claude, Name: "Claude Code", Package: "@anthropic-ai/claude-code"}
 
 type cli struct {
 	def  agent.Definition
@@ -35,26 +35,15 @@ type cli struct {
 // New checks that the CLI is installed and that a key which def names is set.
 // Only a run can tell whether the user is logged in.
 func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
-	if len(def.Command) == 0 {
-		def.Command = []string{program}
-	}
-	argv, err := headless.Locate(def.Command, env)
+	argv, err := product.Find(def, env)
 	if err != nil {
-		return nil, fmt.Errorf("kind claude: %w; install Claude Code (npm install -g @anthropic-ai/claude-code), "+
-			"or set command to its absolute path", err)
-	}
-	if def.APIKeyEnv != "" && env.Get(def.APIKeyEnv) == "" {
-		return nil, fmt.Errorf("kind claude: api_key_env names %s, which is not set; export it, "+
-			"or leave api_key_env out to use Claude Code's own login", def.APIKeyEnv)
+		return nil, err
 	}
 	return cli{def, argv}, nil
 }
 
 // Installed reports whether the CLI is on env's PATH.
-func Installed(env proc.Env) bool {
-	_, err := env.LookPath(program)
-	return err == nil
-}
+func Installed(env proc.Env) bool { return product.Installed(env) }
 
 // Describe says in one line what runs and who pays.
 func Describe(def agent.Definition, env proc.Env) string {

@@ -4,7 +4,6 @@ package codex
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,9 +14,10 @@ import (
 )
 
 const (
-	program = "codex"
-	handIn  = "When you are done, end with a message that holds only your result, as one JSON object."
+	handIn = "When you are done, end with a message that holds only your result, as one JSON object."
 )
+
+var product = headless.Product{Kind: agent.Codex, Name: "Codex", Package: "@openai/codex"}
 
 type cli struct {
 	def  agent.Definition
@@ -27,26 +27,15 @@ type cli struct {
 // New checks that the CLI is installed and that a key which def names is set.
 // Only a run can tell whether the user is logged in.
 func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
-	if len(def.Command) == 0 {
-		def.Command = []string{program}
-	}
-	argv, err := headless.Locate(def.Command, env)
+	argv, err := product.Find(def, env)
 	if err != nil {
-		return nil, fmt.Errorf("kind codex: %w; install Codex (npm install -g @openai/codex), "+
-			"or set command to its absolute path", err)
-	}
-	if def.APIKeyEnv != "" && env.Get(def.APIKeyEnv) == "" {
-		return nil, fmt.Errorf("kind codex: api_key_env names %s, which is not set; export it, "+
-			"or leave api_key_env out to use Codex's own login", def.APIKeyEnv)
+		return nil, err
 	}
 	return cli{def, argv}, nil
 }
 
 // Installed reports whether the CLI is on env's PATH.
-func Installed(env proc.Env) bool {
-	_, err := env.LookPath(program)
-	return err == nil
-}
+func Installed(env proc.Env) bool { return product.Installed(env) }
 
 // Describe says in one line what runs and who pays.
 func Describe(def agent.Definition, env proc.Env) string {

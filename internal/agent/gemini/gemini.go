@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -17,7 +16,6 @@ import (
 )
 
 const (
-	program = "gemini"
 	// defaultModel is an alias. The CLI's own default, auto, spends a call on
 	// choosing a model and has retries that cannot be turned off.
 	defaultModel = "pro"
@@ -28,6 +26,8 @@ const (
 	cue = "Go ahead.\n"
 )
 
+var product = headless.Product{Kind: agent.Gemini, Name: "Gemini CLI", Package: "@google/gemini-cli"}
+
 type cli struct {
 	def  agent.Definition
 	argv []string
@@ -36,26 +36,15 @@ type cli struct {
 // New checks that the CLI is installed and that a key which def names is set.
 // Only a run can tell whether the user is logged in.
 func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
-	if len(def.Command) == 0 {
-		def.Command = []string{program}
-	}
-	argv, err := headless.Locate(def.Command, env)
+	argv, err := product.Find(def, env)
 	if err != nil {
-		return nil, fmt.Errorf("kind gemini: %w; install Gemini CLI (npm install -g @google/gemini-cli), "+
-			"or set command to its absolute path", err)
-	}
-	if def.APIKeyEnv != "" && env.Get(def.APIKeyEnv) == "" {
-		return nil, fmt.Errorf("kind gemini: api_key_env names %s, which is not set; export it, "+
-			"or leave api_key_env out to use Gemini CLI's own login", def.APIKeyEnv)
+		return nil, err
 	}
 	return cli{def, argv}, nil
 }
 
 // Installed reports whether the CLI is on env's PATH.
-func Installed(env proc.Env) bool {
-	_, err := env.LookPath(program)
-	return err == nil
-}
+func Installed(env proc.Env) bool { return product.Installed(env) }
 
 // Describe says in one line what runs and who pays.
 func Describe(def agent.Definition, env proc.Env) string {

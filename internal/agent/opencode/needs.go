@@ -9,7 +9,7 @@ import (
 )
 
 func folder(env proc.Env, variable, inHome string) string {
-	return filepath.Join(cmp.Or(env.Get(variable), filepath.Join(env.Get("HOME"), inHome)), program)
+	return filepath.Join(cmp.Or(env.Get(variable), filepath.Join(env.Get("HOME"), inHome)), string(product.Kind))
 }
 
 // needs opens the folders of the CLI's conversations and login, and not that of its

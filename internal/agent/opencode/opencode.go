@@ -19,13 +19,14 @@ import (
 )
 
 const (
-	program = "opencode"
 	// silence is long, because the CLI prints a reply or a command only when it ends.
 	silence = 15 * time.Minute
 )
 
 //go:embed plugin.js
 var plugin []byte
+
+var product = headless.Product{Kind: agent.OpenCode, Name: "OpenCode", Package: "opencode-ai"}
 
 type cli struct {
 	def  agent.Definition
@@ -35,13 +36,9 @@ type cli struct {
 // New checks that the CLI is installed and that def is whole. Only a run can
 // tell whether the user is logged in.
 func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
-	if len(def.Command) == 0 {
-		def.Command = []string{program}
-	}
-	argv, err := headless.Locate(def.Command, env)
+	argv, err := product.Find(def, env)
 	if err != nil {
-		return nil, fmt.Errorf("kind opencode: %w; install OpenCode (npm install -g opencode-ai), "+
-			"or set command to its absolute path", err)
+		return nil, err
 	}
 	provider, model, _ := strings.Cut(def.Model, "/")
 	switch {
@@ -50,18 +47,12 @@ func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
 	case def.BaseURL == "" && (def.Model != "" || def.APIKeyEnv != "") && (provider == "" || model == ""):
 		return nil, fmt.Errorf("kind opencode: model %q names no provider; write it like anthropic/claude-sonnet-5-5, "+
 			"as `opencode models` does", def.Model)
-	case def.APIKeyEnv != "" && env.Get(def.APIKeyEnv) == "":
-		return nil, fmt.Errorf("kind opencode: api_key_env names %s, which is not set; export it, "+
-			"or leave api_key_env out to use OpenCode's own login", def.APIKeyEnv)
 	}
 	return cli{def, argv}, nil
 }
 
 // Installed reports whether the CLI is on env's PATH.
-func Installed(env proc.Env) bool {
-	_, err := env.LookPath(program)
-	return err == nil
-}
+func Installed(env proc.Env) bool { return product.Installed(env) }
 
 // Describe says in one line what runs and who pays.
 func Describe(def agent.Definition, _ proc.Env) string {
