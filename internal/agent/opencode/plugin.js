@@ -2,6 +2,8 @@
 // talks to Belay in lines among the CLI's own events.
 const say = (event) => process.stdout.write(JSON.stringify(event) + "\n")
 
+const saysSomething = (part) => part.type === "tool" || (part.type === "text" && part.text.trim() !== "")
+
 export const Belay = async (_, { headers, calls, npmOffline }) => {
   // The CLI's own install is over, and the model's commands may need npm.
   if (npmOffline) process.env.npm_config_offline = npmOffline
@@ -19,6 +21,12 @@ export const Belay = async (_, { headers, calls, npmOffline }) => {
         const { message, next } = properties.status
         say({ type: "belay_retry", message, wait_ms: Math.round(next - Date.now()) })
       }
+    },
+    // A reply that was cut off can be stored without its text, and providers refuse
+    // an empty message. The CLI goes on with this very array.
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      const kept = messages.filter(({ info, parts }) => info.role !== "assistant" || parts.some(saysSomething))
+      messages.splice(0, messages.length, ...kept)
     },
     // This runs before each model call. One that must not be made waits here
     // until Belay, which has seen the reason, ends the process.
