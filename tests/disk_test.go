@@ -12,6 +12,7 @@ const fullDisk = `
 set -e
 mkdir -p small/home play
 printf 'sandbox: none\nagents: {default: {kind: command, command: [sh, "%s/agent.sh"]}}' "$TESTDATA" >small/home/config.yaml
+printf '\nnotify: cat >>%s/notified' "$WORK" >>small/home/config.yaml
 export BELAY_HOME=$WORK/small/home
 trap 'belay stop' EXIT
 cat >play/worker.1 <<'END'
@@ -23,6 +24,7 @@ belay run 'Make the result 42' --repo repo --id fix --detach
 cat held
 tries=0
 until belay status fix | grep 'fix is paused'; do test $((tries += 1)) -lt 300; sleep 0.2; done
+until grep '"state": *"paused"' notified; do test $((tries += 1)) -lt 300; sleep 0.2; done
 rm small/filler
 belay resume fix
 belay wait fix
