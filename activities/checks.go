@@ -40,6 +40,8 @@ type CheckInput struct {
 	Earlier []task.Checkpoint `json:"earlier,omitempty"`
 	// Conflicts are the files that the worker was given with conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Requested, if set, has a green report list what only a person may grant.
+	Requested *task.Requested `json:"requested,omitempty"`
 }
 
 // Check runs the checks on a checkpoint. Red is a result, not an error.
@@ -53,7 +55,7 @@ func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport
 		}
 		return runner.Verify(ctx, check.Job{
 			Suite: in.Suite, Base: in.Scope.Base, Commit: in.Commit, Allowed: in.Allowed, Task: in.Task,
-			Protect: in.Protect, Earlier: in.Earlier,
+			Protect: in.Protect, Earlier: in.Earlier, Requested: in.Requested,
 		})
 	})
 }

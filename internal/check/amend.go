@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -38,6 +39,52 @@ func amend(suite task.Suite, allowed task.Exceptions) (task.Suite, []task.Replac
 		}
 	}
 	return task.Suite{Setup: setup, Checks: checks}, replaced
+}
+
+// standingSuite is what would run if nothing could be replaced: the user's suite, and
+// those of the plan's own checks that the worker has since asked to replace. Where
+// the user has no checks, the plan's set-up stands too.
+func standingSuite(suite task.Suite, plan, allowed task.Exceptions) task.Suite {
+	if len(suite.Checks) == 0 {
+		suite.Setup = cmp.Or(suite.Setup, plan.Setup, allowed.Setup)
+	}
+	suite.Checks = slices.Clone(suite.Checks)
+	for _, c := range plan.Beyond(allowed).Checks {
+		if named(suite.Checks, c.Name) < 0 {
+			suite.Checks = append(suite.Checks, c)
+		}
+	}
+	return suite
+}
+
+// overrides returns the exceptions that alter how a suite runs, and whether one of
+// them replaces or narrows a part of it.
+func overrides(suite task.Suite, allowed task.Exceptions) (asked task.Exceptions, replaced bool) {
+	if allowed.Setup != "" && allowed.Setup != suite.Setup {
+		asked.Setup, replaced = allowed.Setup, suite.Setup != ""
+	}
+	for _, c := range allowed.Checks {
+		i := named(suite.Checks, c.Name)
+		if i < 0 || suite.Fixed || describe(suite.Checks[i]) == describe(c) {
+			continue
+		}
+		old := suite.Checks[i]
+		asked.Checks = append(asked.Checks, c)
+		replaced = replaced || !sameCommand(old, c) || len(c.Paths) > 0 && !slices.Equal(old.Paths, c.Paths)
+	}
+	return asked, replaced
+}
+
+func describeOverrides(suite task.Suite, asked task.Exceptions) string {
+	var parts []string
+	if suite.Setup == "" && asked.Setup != "" {
+		parts = append(parts, "run the checks after the set-up "+quote(asked.Setup))
+	}
+	_, replacements := amend(suite, asked)
+	for _, r := range replacements {
+		parts = append(parts, fmt.Sprintf("replace %s (%s) with %s", r.Name, r.Was, r.Now))
+	}
+	return strings.Join(parts, ", and ")
 }
 
 func named(checks []task.Check, name string) int {

@@ -56,6 +56,18 @@ func (j Job) grants(file string) bool {
 	return slices.ContainsFunc(j.Allowed.TestChanges, func(c task.TestChange) bool { return coversFile(c.Path, file) })
 }
 
+// spellsOut reports whether an exception names this very file.
+func (j Job) spellsOut(file string) bool {
+	return slices.ContainsFunc(j.Allowed.TestChanges, func(c task.TestChange) bool { return path.Join(".", c.Path) == file })
+}
+
+// changesTo returns the exceptions that cover any of the files.
+func (j Job) changesTo(files []string) task.Exceptions {
+	return task.Exceptions{TestChanges: slices.DeleteFunc(slices.Clone(j.Allowed.TestChanges), func(c task.TestChange) bool {
+		return !slices.ContainsFunc(files, func(file string) bool { return coversFile(c.Path, file) })
+	})}
+}
+
 // coversFile reports whether an exception's path is the file, a folder above it, or
 // a glob for either. A malformed glob covers nothing but its own spelling.
 func coversFile(glob, file string) bool {

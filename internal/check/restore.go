@@ -68,14 +68,9 @@ func (w *watch) newFilesMayInterfere() bool {
 	return slices.ContainsFunc(w.edits, func(e guard.Edit) bool { return w.undone(e) && (suspect && e.Kind == guard.Test || e.Ambient()) })
 }
 
-// runWithout runs the checks on the work with those files as the base commit has them.
+// runWithout judges the work with those files as the base commit has them.
 func (w *watch) runWithout(ctx context.Context, files []string) ([]task.Finding, error) {
-	commit, err := w.Bench.Compose(ctx, w.job.Commit, w.job.Base, files)
-	if err != nil {
-		return nil, fmt.Errorf("guard: %w", err)
-	}
-	suite := w.through(w.hasBaseVersion)
-	seen, err := w.observe(ctx, suite, commit)
+	trials, err := w.tryWithout(ctx, files)
 	if broken, ok := errors.AsType[*SetupError](err); ok {
 		return w.inBaseVersion(broken.ruling().findings, nil), nil
 	}
@@ -84,6 +79,37 @@ func (w *watch) runWithout(ctx context.Context, files []string) ([]task.Finding,
 	}
 	rest := slices.DeleteFunc(slices.Clone(w.edits), func(e guard.Edit) bool { return slices.Contains(files, e.Path) })
 	var findings []task.Finding
+	for _, t := range trials {
+		if ruling := t.judge(); ruling.failures > 0 {
+			findings = append(findings, w.inBaseVersion(ruling.findings, t.now.Failing())...)
+			continue
+		}
+		if len(w.findings) == 0 {
+			rewritten, err := w.rewritten(ctx, t.check, t.now, rest)
+			if err != nil {
+				return nil, err
+			}
+			scratch := watch{job: w.job, edits: w.edits}
+			scratch.object(t.check.Name, rewritten)
+			scratch.object(t.check.Name, guard.Call(w.base[t.check.Name].Report, t.now.Report, rest).Objections)
+			findings = append(findings, scratch.findings...)
+		}
+	}
+	return findings, nil
+}
+
+// tryWithout runs the checks on the work with those files as the base commit has them.
+func (w *watch) tryWithout(ctx context.Context, files []string) ([]trial, error) {
+	commit, err := w.Bench.Compose(ctx, w.job.Commit, w.job.Base, files)
+	if err != nil {
+		return nil, fmt.Errorf("guard: %w", err)
+	}
+	suite := w.through(w.hasBaseVersion)
+	seen, err := w.observe(ctx, suite, commit)
+	if err != nil {
+		return nil, err
+	}
+	var trials []trial
 	for _, c := range slices.DeleteFunc(slices.Clone(suite.Checks), func(c task.Check) bool { return !w.hasBaseVersion(c) }) {
 		o := seen[c.Name]
 		// Without the new tests, the new code is bound to be less covered.
@@ -94,22 +120,9 @@ func (w *watch) runWithout(ctx context.Context, files []string) ([]task.Finding,
 		if err != nil {
 			return nil, err
 		}
-		if ruling := t.judge(); ruling.failures > 0 {
-			findings = append(findings, w.inBaseVersion(ruling.findings, t.now.Failing())...)
-			continue
-		}
-		if len(w.findings) == 0 {
-			rewritten, err := w.rewritten(ctx, c, o, rest)
-			if err != nil {
-				return nil, err
-			}
-			scratch := watch{job: w.job, edits: w.edits}
-			scratch.object(c.Name, rewritten)
-			scratch.object(c.Name, guard.Call(w.base[c.Name].Report, o.Report, rest).Objections)
-			findings = append(findings, scratch.findings...)
-		}
+		trials = append(trials, t)
 	}
-	return findings, nil
+	return trials, nil
 }
 
 func (w *watch) hasBaseVersion(c task.Check) bool {

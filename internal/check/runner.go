@@ -41,6 +41,8 @@ type Job struct {
 	Base, Commit task.Commit
 	// Allowed holds the exceptions that the plan validator approved.
 	Allowed task.Exceptions
+	// Requested, if set, has a green report list what only a person may grant.
+	Requested *task.Requested
 	// Task is the task's text. A test that it names is never excused.
 	Task string
 	// Protect lists the user's globs of files that change only by exception.
@@ -78,6 +80,9 @@ func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
 	suite, replaced := amend(job.Suite, job.Allowed)
 	rep, err := r.verify(ctx, suite, job)
 	rep.Replaced = replaced
+	if err == nil && rep.Green() && job.Requested != nil && !job.Allowed.Empty() {
+		rep.Grants, err = r.findGrants(ctx, job, rep)
+	}
 	return rep, err
 }
 

@@ -30,13 +30,9 @@ type watch struct {
 
 // guard adds to a report whatever shows that the work weakened the tests.
 func (r Runner) guard(ctx context.Context, job Job, due task.Suite, seen map[string]*observation, rep task.CheckReport) (task.CheckReport, error) {
-	edits, reach, err := r.Edits(ctx, job, due.Checks)
+	w, err := r.newWatch(ctx, job, due, seen)
 	if err != nil {
 		return rep, err
-	}
-	w := &watch{
-		Runner: r, job: job, suite: due, seen: seen, edits: edits, reach: reach,
-		base: map[string]*observation{}, added: map[string][]testlog.Test{},
 	}
 	if err := w.run(ctx, rep); err != nil {
 		return rep, err
@@ -47,7 +43,34 @@ func (r Runner) guard(ctx context.Context, job Job, due task.Suite, seen map[str
 	return rep, nil
 }
 
+func (r Runner) newWatch(ctx context.Context, job Job, due task.Suite, seen map[string]*observation) (*watch, error) {
+	edits, reach, err := r.Edits(ctx, job, due.Checks)
+	if err != nil {
+		return nil, err
+	}
+	w := &watch{Runner: r, job: job, suite: due, seen: seen, edits: edits, reach: reach}
+	w.reset()
+	return w, nil
+}
+
+// reset forgets what the watch has found.
+func (w *watch) reset() {
+	w.base, w.added = map[string]*observation{}, map[string][]testlog.Test{}
+	w.report, w.findings = task.GuardReport{}, nil
+}
+
 func (w *watch) run(ctx context.Context, rep task.CheckReport) error {
+	if err := w.compare(ctx, rep); err != nil || !rep.Green() || w.job.Base == "" {
+		return err
+	}
+	if err := w.runBaseVersions(ctx); err != nil || len(w.findings) > 0 {
+		return err
+	}
+	return w.prove(ctx)
+}
+
+// compare sets the work's files and runs beside the base commit's.
+func (w *watch) compare(ctx context.Context, rep task.CheckReport) error {
 	objections, granted := guard.Audit(w.edits, w.reach)
 	w.report.Granted = firstNames(granted)
 	w.object("", objections)
@@ -59,13 +82,7 @@ func (w *watch) run(ctx context.Context, rep task.CheckReport) error {
 			}
 		}
 	}
-	if !rep.Green() || w.job.Base == "" {
-		return nil
-	}
-	if err := w.runBaseVersions(ctx); err != nil || len(w.findings) > 0 {
-		return err
-	}
-	return w.prove(ctx)
+	return nil
 }
 
 // callRoll compares a check's tests with those that it ran on the base commit.

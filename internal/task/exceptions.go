@@ -11,7 +11,7 @@ import (
 const maxExceptions = 200
 
 // Exceptions are what a plan asks to be allowed. They count only once the
-// plan validator has approved them.
+// plan validator has approved them, and some also need a person's Grant.
 type Exceptions struct {
 	TestChanges   []TestChange   `json:"test_changes,omitempty"`
 	KnownFailures []KnownFailure `json:"known_failures,omitempty"`

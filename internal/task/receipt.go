@@ -31,6 +31,10 @@ func (r Result) Facts(commit, base Commit) []Fact {
 		}
 	}
 	add("Exception", r.Exceptions.Lines()...)
+	for _, grant := range r.Checks.Grants {
+		add("Granted", "by a person: "+grant.What)
+		add("Without", grant.Without...)
+	}
 	if len(r.Checks.Results) == 0 {
 		add("Check", "none ran; only judges have seen this work")
 	}

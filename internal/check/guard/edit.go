@@ -34,6 +34,8 @@ type Objection struct {
 	// Line is in the base version for what was lost, and else in the new one.
 	Line int
 	// Test names the test, if the objection is to one.
-	Test    string
+	Test string
+	// OfTest tells a test that the audit read from a helper.
+	OfTest  bool
 	Problem string
 }

@@ -54,7 +54,7 @@ func (w rewrite) weakened(e Edit) []Objection {
 		}
 		line, problem := w.compare(e, old, now)
 		if problem != "" {
-			objections = append(objections, Objection{Path: e.Path, Line: line, Test: old.name, Problem: problem})
+			objections = append(objections, Objection{Path: e.Path, Line: line, Test: old.name, OfTest: old.test, Problem: problem})
 		}
 	}
 	return objections

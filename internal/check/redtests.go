@@ -1,0 +1,158 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/belay/belay/internal/check/guard"
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/task"
+)
+
+// touchedTests gathers what exceptions did to the tests that are red on the base
+// commit or that the task names.
+type touchedTests struct {
+	names    []string
+	findings []task.Finding
+}
+
+func (t *touchedTests) add(name, where, problem string) {
+	if !slices.Contains(t.names, name) {
+		t.names = append(t.names, name)
+	}
+	if f := (task.Finding{Where: where, Problem: problem}); !slices.Contains(t.findings, f) {
+		t.findings = append(t.findings, f)
+	}
+}
+
+// testGrants finds the red or named tests that were changed, skipped or deleted by
+// exception, and those that pass only because an exception changed something else.
+func (w *watch) testGrants(ctx context.Context) ([]task.Grant, error) {
+	files := editedPaths(w.edits, func(e guard.Edit) bool { return e.Granted })
+	if len(files) == 0 {
+		return nil, nil
+	}
+	strict := w.granting(func(guard.Edit) bool { return false })
+	strict.base = w.base
+	var touched touchedTests
+	if err := strict.findFailing(ctx, &touched); err != nil {
+		return nil, err
+	}
+	strict.findVanished(&touched)
+	strict.findWeakened(&touched)
+	if len(touched.names) == 0 {
+		return nil, nil
+	}
+	slices.Sort(touched.names)
+	return []task.Grant{{
+		What:       "change, skip or delete what is red on the base commit or named by the task: " + list(touched.names),
+		Without:    differences(touched.findings),
+		Exceptions: w.job.changesTo(files),
+	}}, nil
+}
+
+// atStake returns the tests of a run that failed or that the task names.
+func (w *watch) atStake(o *observation) []testlog.Test {
+	return slices.DeleteFunc(slices.Clone(o.Tests), func(t testlog.Test) bool {
+		return t.Status != testlog.Failed && !names(w.job.Task, t)
+	})
+}
+
+// redUnnamed reports whether a run is red for more than the tests that it names.
+func (o *observation) redUnnamed() bool {
+	return o.red() && (!o.ranThrough() || len(o.Failing()) == 0)
+}
+
+// findFailing runs the tests as the base commit has them against the new code.
+func (w *watch) findFailing(ctx context.Context, touched *touchedTests) error {
+	worthRunning := slices.ContainsFunc(w.suite.Checks, func(c task.Check) bool {
+		base := w.base[c.Name]
+		return base != nil && (base.red() || len(w.atStake(base)) > 0 || base.Unnamed.Passed > 0)
+	})
+	files := editedPaths(w.edits, w.undone)
+	if !worthRunning || len(files) == 0 {
+		return nil
+	}
+	trials, err := w.tryWithout(ctx, files)
+	if broken, ok := errors.AsType[*SetupError](err); ok {
+		touched.add("set-up", "setup", fmt.Sprintf("with the tests as the base commit has them, `%s` failed", broken.Command))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, t := range trials {
+		if ruling := t.judge(); ruling.failures > 0 {
+			w.blame(t, ruling, touched)
+		}
+	}
+	return nil
+}
+
+// blame sorts out which failures of a run of the base versions concern a test at stake.
+func (w *watch) blame(t trial, r ruling, touched *touchedTests) {
+	const prefix = "with the tests as the base commit has them, "
+	base := w.base[t.check.Name]
+	before, now, restored := testsByName(base), testsByName(w.seen[t.check.Name]), testsByName(t.now)
+	for _, test := range t.now.Failing() {
+		was := before[test.Name].Status
+		red := was == testlog.Failed || was != testlog.Passed && base.redUnnamed()
+		if (red || names(w.job.Task, test)) && now[test.Name].Status != testlog.Failed {
+			touched.add(test.Name, test.Name, prefix+"it fails: "+test.Output)
+		}
+	}
+	if !t.now.redUnnamed() {
+		return
+	}
+	// The run broke, so it does not show that what was red has been mended.
+	first := r.findings[0]
+	if base.redUnnamed() {
+		touched.add(t.where(), first.Where, prefix+first.Problem)
+	}
+	for _, test := range w.atStake(base) {
+		if test.Status != testlog.Skipped && restored[test.Name].Status == "" && now[test.Name].Status != testlog.Failed {
+			touched.add(test.Name, first.Where, prefix+first.Problem)
+		}
+	}
+}
+
+// findVanished compares the run on the work with that on the base commit.
+func (w *watch) findVanished(touched *touchedTests) {
+	for _, c := range w.suite.Checks {
+		base := w.base[c.Name]
+		if base == nil {
+			continue
+		}
+		before, stakes := testsByName(base), w.atStake(base)
+		for _, o := range guard.Call(base.Report, w.seen[c.Name].Report, w.edits).Objections {
+			gone, named := before[o.Test]
+			if named && slices.ContainsFunc(stakes, func(t testlog.Test) bool { return t.Name == gone.Name || t.Under(gone) }) {
+				touched.add(gone.Name, gone.Name, o.Problem)
+			}
+		}
+	}
+}
+
+// findWeakened reads the edits, and so also sees tests that no runner names.
+func (w *watch) findWeakened(touched *touchedTests) {
+	var stakes []testlog.Test
+	for _, c := range w.suite.Checks {
+		if base := w.base[c.Name]; base != nil {
+			stakes = append(stakes, w.atStake(base)...)
+		}
+	}
+	objections, _ := guard.Audit(w.edits, w.reach)
+	for _, o := range objections {
+		if o.Test == "" {
+			continue
+		}
+		where := fmt.Sprintf("%s:%d", o.Path, o.Line)
+		if i := slices.IndexFunc(stakes, func(t testlog.Test) bool { return o.Concerns(t, w.edits) }); i >= 0 {
+			touched.add(stakes[i].Name, where, o.Test+" "+o.Problem)
+		} else if o.OfTest && names(w.job.Task, testlog.Test{Path: o.Titles()}) {
+			touched.add(o.Test, where, o.Test+" "+o.Problem)
+		}
+	}
+}
