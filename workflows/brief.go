@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"slices"
+
 	"github.com/belay/belay/internal/task"
 )
 
@@ -17,6 +19,7 @@ func (t *taskRun) brief(role task.Role, round int) task.Brief {
 		Directions: t.Directions,
 		Guidance:   t.Guidance,
 		Support:    t.Support,
+		Notes:      task.CapFindings(slices.Concat(t.Plan.Notes, t.Research.Notes)),
 		Allowed:    t.Allowed,
 		Suite:      t.Spec.Suite,
 		NoChecks:   t.Spec.NoChecks,

@@ -47,6 +47,7 @@ func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) 
 // machine costs no round: it is waited out, or goes to a person.
 func (t *taskRun) runChecks(ctx workflow.Context, c *candidate) error {
 	in := t.checkInput(c.Commit)
+	in.Requested = t.requested()
 	for waits := outageWaits; ; waits = waits[1:] {
 		doing := task.InRound("checks", c.Round)
 		t.begin(ctx, task.Worker, c.Round, doing)

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"slices"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/belay/belay/activities"
@@ -20,6 +22,7 @@ func (t *taskRun) rule(ctx workflow.Context, judge task.Role, c *candidate, subj
 	brief := t.brief(judge, c.Round)
 	brief.Attempts = t.loop(c.Producer).RejectedBy(task.Critic(judge))
 	brief.Subject, brief.Checks = &subject, c.Checks
+	brief.Notes = task.CapFindings(slices.Concat(c.Notes, brief.Notes))
 	c.Heard = len(brief.Guidance)
 
 	var result activities.JudgeResult
@@ -28,7 +31,7 @@ func (t *taskRun) rule(ctx workflow.Context, judge task.Role, c *candidate, subj
 	}
 	v := result.Verdict
 	if v.Verdict != task.Approved {
-		return &rejection{by: task.Critic(judge), summary: v.Summary, findings: task.Blockers(v.Findings)}, nil
+		return &rejection{by: task.Critic(judge), summary: v.Summary, findings: task.Blockers(v.Findings), notes: task.Notes(v.Findings)}, nil
 	}
 	c.Notes = append(c.Notes, v.Findings...)
 	c.Approvals = append(c.Approvals, task.Approval{By: judge, Round: c.Round, Summary: task.OneLine(v.Summary)})

@@ -26,8 +26,14 @@ func (t *taskRun) exceptionsGate(_ workflow.Context, c *candidate) (*rejection, 
 	return nil, t.gate(task.GateExceptions, fmt.Sprintf("the %s asks for exceptions, and the plan validator agrees", c.Producer), asked.Lines())
 }
 
+// landGate is the last critic. What needs a person's grant is asked here too, and first.
 func (t *taskRun) landGate(_ workflow.Context, c *candidate) (*rejection, error) {
-	evidence := append(t.Allowed.Lines(), c.Snapshot.Stat.String()+"; "+c.Checks.Line(), c.Submission.Summary)
+	if err := t.askForGrants(c); err != nil {
+		return nil, err
+	}
+	earlier := t.Work.History()
+	evidence := append(t.Allowed.Lines(), c.Snapshot.Stat.String()+"; "+c.Checks.Line(), task.Summarise(c.Submission, earlier))
+	evidence = append(evidence, prefixed("caveat: ", task.Caveats(c.Submission, earlier))...)
 	if r := t.Status.Rescoped; r != nil {
 		evidence = slices.Insert(evidence, 0, "rescoped, leaving out: "+strings.Join(r.Dropped, "; "))
 	}
@@ -45,14 +51,27 @@ func (t *taskRun) gate(gate task.Topic, why string, evidence []string) error {
 // rounds ahead of it: a person's rejection is never what exhausts a loop.
 func (t *taskRun) answerGate(ctx workflow.Context, gate task.Topic, i task.Intervention) {
 	c := t.Pending
-	if i.Action == task.Approve {
-		c.Cleared++
-		c.Approvals = append(c.Approvals, task.Approval{By: task.Person, Round: c.Round, Summary: fmt.Sprintf("at the %s gate", gate)})
+	var grants []task.Grant
+	if gate == task.GateExceptions {
+		grants = t.grantsNeeded(c)
+	}
+	if i.Action != task.Approve {
+		findings := []task.Finding{{Where: "the user's review", Problem: i.Instructions}}
+		if len(grants) > 0 {
+			findings = append(findings, t.withdraw(grants)...)
+		}
+		t.reject(ctx, c, &rejection{by: task.ByPerson, summary: i.Instructions, findings: task.CapFindings(findings)})
+		t.direct(i)
+		t.reopen(c.Producer)
 		return
 	}
-	t.reject(ctx, c, &rejection{by: task.ByPerson, summary: i.Instructions, findings: task.CapFindings([]task.Finding{
-		{Where: "the user's review", Problem: i.Instructions},
-	})})
-	t.direct(i)
-	t.reopen(c.Producer)
+	// After a grant, the same critic has yet to ask at the land gate.
+	if len(grants) == 0 {
+		c.Cleared++
+	}
+	t.grant(grants)
+	c.Approvals = append(c.Approvals, task.Approval{By: task.Person, Round: c.Round, Summary: fmt.Sprintf("at the %s gate", gate)})
+	if i.Instructions != "" && since(ctx, "approval-message") {
+		t.passOn(ctx, i)
+	}
 }

@@ -3,6 +3,7 @@ package workflows
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -37,6 +38,8 @@ type rejection struct {
 	summary  string
 	findings []task.Finding
 	failures int
+	// notes are the findings of a judge that did not reject.
+	notes []task.Finding
 	// diagnosis comes with red checks.
 	diagnosis *task.Diagnosis
 }
@@ -114,7 +117,7 @@ func (t *taskRun) receive(ctx workflow.Context, c *candidate) error {
 func (t *taskRun) reject(ctx workflow.Context, c *candidate, r *rejection) {
 	t.Pending = nil
 	loop := t.loop(c.Producer)
-	loop.Fail(task.Attempt{
+	attempt := task.Attempt{
 		Round:      c.Round,
 		Approach:   c.Submission.Approach,
 		Summary:    c.Submission.Summary,
@@ -125,10 +128,14 @@ func (t *taskRun) reject(ctx workflow.Context, c *candidate, r *rejection) {
 		Failures:   max(r.failures, len(r.findings)),
 		Green:      c.Checks != nil && c.Checks.Green(),
 		Diagnosis:  r.diagnosis,
-	})
-	if !c.Producer.Writes() {
+		Notes:      task.CapFindings(slices.Concat(r.notes, c.Notes)),
+	}
+	if c.Producer.Writes() {
+		attempt.Caveats = task.Clip(c.Submission.Body, task.MaxSummary)
+	} else {
 		loop.Draft = cmp.Or(c.Submission.Body, loop.Draft)
 	}
+	loop.Fail(attempt)
 	if r.by == task.ByItself {
 		t.record(ctx, c.entry(task.EventBlocked, c.Producer, r.summary, r.findings))
 		return

@@ -119,11 +119,16 @@ func (t *taskRun) answer(ctx workflow.Context, a task.Answer) error {
 		// After a fault or at the cap, the run that stopped goes on. It has had its
 		// prompt, so a message reaches it as guidance.
 		t.Status.Budget = a.Extended(t.Status.Budget)
-		if t.guide(ctx, task.Guidance{Message: a.Message}) != nil && a.Message != "" {
-			t.direct(i)
-		}
+		t.passOn(ctx, i)
 	}
 	return nil
+}
+
+// passOn gives the agents the message of a decision that lets the work go on.
+func (t *taskRun) passOn(ctx workflow.Context, i task.Intervention) {
+	if i.Instructions != "" && t.guide(ctx, task.Guidance{Message: i.Instructions}) != nil {
+		t.direct(i)
+	}
 }
 
 // guide takes guidance. Later prompts repeat it, and a running agent finds it

@@ -72,6 +72,8 @@ type Generation struct {
 	Pending *candidate `json:"pending,omitempty"`
 	// Allowed is what the plan validator has granted.
 	Allowed task.Exceptions `json:"allowed,omitzero"`
+	// Granted is what a person has, as task.Grant words it.
+	Granted []string `json:"granted,omitempty"`
 	// Verified is the work that passed the checks and both judges.
 	Verified *candidate `json:"verified,omitempty"`
 

@@ -192,6 +192,9 @@ func (w *watch) turnedGreen(rep task.CheckReport) bool {
 func differences(findings []task.Finding) []string {
 	var lines []string
 	for _, f := range findings[:min(len(findings), maxDifferences)] {
+		if problem, output, found := strings.Cut(f.Problem, ":\n"); found {
+			f.Problem = problem + ": " + gist(output)
+		}
 		lines = append(lines, f.Line())
 	}
 	if more := len(findings) - len(lines); more > 0 {

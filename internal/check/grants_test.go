@@ -50,7 +50,7 @@ func TestWhatOnlyAPersonMayGrant(t *testing.T) {
 		{name: "a red test behind an exit code", run: unittest + " 2>/dev/null", work: files{"test_cart.py": head + green}, allowed: changing("**"), grant: "check unit"},
 		{
 			name: "a file that does not load emptied", base: files{"test_new.py": "from cart import discount\n"},
-			work: files{"cart.py": fixed, "test_new.py": ""}, allowed: changing("test_new.py"), grant: "discount",
+			work: files{"cart.py": fixed, "test_new.py": ""}, allowed: changing("test_new.py"), grant: "test_new could not be imported",
 		},
 		{
 			name: "a green test changed", work: files{"cart.py": "total, tax = 6, 2\n", "test_cart.py": head + strings.Replace(green, "1", "2", 1) + red},
@@ -92,7 +92,7 @@ func TestWhatOnlyAPersonMayGrant(t *testing.T) {
 			})
 			var asked []string
 			for _, g := range rep.Grants {
-				asked = append(asked, g.Lines()...)
+				asked = append(asked, g.What+"\n  without it: "+strings.Join(g.Without, "\n"))
 				if g.Exceptions.Empty() {
 					t.Errorf("%q names no exception that a refusal would withdraw", g.What)
 				}

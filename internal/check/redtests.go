@@ -100,7 +100,7 @@ func (w *watch) blame(t trial, r ruling, touched *touchedTests) {
 		was := before[test.Name].Status
 		red := was == testlog.Failed || was != testlog.Passed && base.redUnnamed()
 		if (red || names(w.job.Task, test)) && now[test.Name].Status != testlog.Failed {
-			touched.add(test.Name, test.Name, prefix+"it fails: "+test.Output)
+			touched.add(test.Name, test.Name, prefix+"it fails:\n"+test.Output)
 		}
 	}
 	if !t.now.redUnnamed() {

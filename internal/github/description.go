@@ -76,6 +76,7 @@ func (a *account) add(s task.Status, prefix string) {
 	for _, fact := range s.Result.Facts(s.Commit, s.Base) {
 		put(&a.receipt, fact.Label+": "+fact.Text)
 	}
+	put(&a.notes, s.Result.Caveats...)
 	for _, note := range s.Result.Notes {
 		put(&a.notes, note.Line())
 	}

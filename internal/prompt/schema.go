@@ -15,7 +15,7 @@ import (
 var descriptions = map[string]string{
 	"status":                `"done" when you finished, "blocked" when an error stops you, "lost" when you do not understand the task.`,
 	"summary":               "The outcome and its reason, in one to three sentences.",
-	"body":                  `Markdown. A researcher's or planner's whole document, required with "done". A worker's optional notes.`,
+	"body":                  `Markdown. A researcher's or planner's whole document, required with "done". A worker's caveats for the user, if any.`,
 	"approach":              "One line that names your method.",
 	"evidence":              `Required with "blocked": the command and its exact error.`,
 	"questions":             `Required with "lost": what you must know to go on.`,

@@ -31,6 +31,10 @@ func writeStatus(p *page, status task.Status, s story) {
 	if status.Rescoped != nil {
 		p.rescoping(*status.Rescoped)
 	}
+	if status.Result != nil && len(status.Result.Caveats) > 0 {
+		p.block("## The worker's caveats")
+		p.verbatim(strings.Join(status.Result.Caveats, "\n\n"))
+	}
 	if status.Result != nil && status.Result.Receipt != "" {
 		p.block("## Receipt")
 		p.verbatim(status.Result.Receipt)

@@ -52,8 +52,11 @@ type Attempt struct {
 	Failures int `json:"failures"`
 	// Green means that the checks passed it before a later critic did not.
 	Green bool `json:"green,omitempty"`
-	// Diagnosis is kept only while the attempt is the latest.
+	// Caveats are what a worker wanted the user to know.
+	Caveats string `json:"caveats,omitempty"`
+	// Diagnosis, and the findings that did not reject, are kept only while the attempt is the latest.
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
+	Notes     []Finding  `json:"notes,omitempty"`
 }
 
 // Line states the approach and what it met.
@@ -90,7 +93,7 @@ const abridgedText = 800
 // abridged is the attempt at a size that every later prompt can afford to repeat.
 func (a Attempt) abridged() Attempt {
 	const findings = 5
-	a.Summary, a.Diagnosis = Clip(a.Summary, abridgedText), nil
+	a.Summary, a.Diagnosis, a.Notes = Clip(a.Summary, abridgedText), nil, nil
 	a.Findings = slices.Clone(a.Findings[:min(len(a.Findings), findings)])
 	for i, f := range a.Findings {
 		a.Findings[i].Problem = ClipMiddle(f.Problem, abridgedText)

@@ -28,6 +28,8 @@ type Brief struct {
 	// Research and Plan are the approved documents, as far as they exist.
 	Research string `json:"research,omitempty"`
 	Plan     string `json:"plan,omitempty"`
+	// Notes are what judges remarked on as they approved those, or the Subject.
+	Notes []Finding `json:"notes,omitempty"`
 	// Allowed holds the approved exceptions.
 	Allowed Exceptions `json:"allowed,omitzero"`
 

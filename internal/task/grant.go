@@ -5,7 +5,7 @@ import "slices"
 // Grant is something that the work needs and that only a person may allow. A
 // model may ask for anything, but its word cannot turn red to green.
 type Grant struct {
-	// What completes "the work needs your leave to …". A task asks once for each.
+	// What completes "May it …?". A task asks once for each.
 	What string `json:"what"`
 	// Without says what Belay saw when it judged the same commit without the grant.
 	Without []string `json:"without,omitempty"`
@@ -20,15 +20,6 @@ type Requested struct {
 	// Approved means that a person has approved each as it was asked for, which
 	// leaves to be granted only what a glob did not spell out.
 	Approved bool `json:"approved,omitempty"`
-}
-
-// Lines states the grant, and the difference that it makes.
-func (g Grant) Lines() []string {
-	lines := []string{g.What}
-	for _, line := range g.Without {
-		lines = append(lines, "  without it: "+line)
-	}
-	return lines
 }
 
 // Ungranted returns the grants that a person has not given yet.

@@ -105,7 +105,7 @@ func (r CheckReport) Green() bool {
 
 // Line sums up the report, as in "test passed (12 tests), lint failed".
 func (r CheckReport) Line() string {
-	parts := []string{r.outcomes()}
+	parts := []string{r.Outcomes()}
 	if n := r.Guard.Objections; n > 0 {
 		parts = append(parts, "the guard has "+Count(n, "objection"))
 	}
@@ -115,7 +115,8 @@ func (r CheckReport) Line() string {
 	return strings.Join(parts, "; ")
 }
 
-func (r CheckReport) outcomes() string {
+// Outcomes sums up the checks alone.
+func (r CheckReport) Outcomes() string {
 	if len(r.Results) == 0 {
 		return "no checks ran"
 	}

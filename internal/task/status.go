@@ -73,13 +73,15 @@ type Status struct {
 
 // Result is what a task delivered, and how that was verified.
 type Result struct {
-	Summary string   `json:"summary"`
+	Summary string `json:"summary"`
+	// Caveats are what the worker wanted the user to know.
+	Caveats []string `json:"caveats,omitempty"`
 	Stat    DiffStat `json:"stat"`
 	// NoChange means that the judges agreed that the base commit already does
 	// what was asked.
 	NoChange bool        `json:"no_change"`
 	Checks   CheckReport `json:"checks"`
-	// Exceptions are what the plan validator allowed.
+	// Exceptions are what the plan validator allowed. Checks lists those that a person granted too.
 	Exceptions Exceptions `json:"exceptions,omitzero"`
 	// Notes are the findings that did not block.
 	Notes     []Finding  `json:"notes,omitempty"`

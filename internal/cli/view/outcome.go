@@ -91,13 +91,19 @@ func (p *Printer) result(r *task.Result) {
 	for _, exception := range r.Exceptions.Lines() {
 		p.field("Exception", wary, exception)
 	}
+	for _, grant := range r.Checks.Grants {
+		p.field("Granted", wary, "by you: "+grant.What)
+	}
 	p.field("Summary", plain, r.Summary)
+	for _, caveat := range r.Caveats {
+		p.field("Caveat", wary, caveat)
+	}
 	p.field("Verified", plain, r.Checks.Line()+"; the work validator and the reviewer approved")
 	for _, name := range r.Checks.Flakes() {
 		p.field("Flaky", wary, name)
 	}
 	for _, note := range r.Notes {
-		p.field("Note", plain, note.Line())
+		p.field("Note", plain, note.Where+": "+note.Problem)
 	}
 	if r.Landed != "" {
 		p.field("Landed", plain, "on "+r.Landed)

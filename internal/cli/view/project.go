@@ -30,6 +30,9 @@ func (p *Printer) project(s task.Status) {
 			for _, exception := range t.Result.Exceptions.Lines() {
 				p.field("Exception", wary, string(t.ID)+": "+exception)
 			}
+			for _, caveat := range t.Result.Caveats {
+				p.field("Caveat", wary, string(t.ID)+": "+caveat)
+			}
 		}
 	}
 	p.landed(s.Tasks)
@@ -84,7 +87,7 @@ func detail(t task.Status) string {
 	case t.Rescoped != nil:
 		return "rescoped to: " + t.Rescoped.Task
 	case t.Result != nil:
-		return t.Result.Stat.String() + ": " + t.Result.Summary
+		return t.Result.Stat.String() + ": " + task.FirstLine(t.Result.Summary)
 	case t.Doing != "":
 		return t.Doing
 	default:

@@ -29,7 +29,7 @@ func (p *Printer) Question(s task.Status) {
 	title := cut(fmt.Sprintf("%s waits for you: %s (question %d)", s.ID, subject(q.Topic), q.Number), screenColumns)
 	p.println(p.stress(wary, strings.Join(wrap(title, p.columns()), "\n")))
 	evidence := "Evidence"
-	if slices.Contains(task.Gates(), q.Topic) {
+	if slices.Contains(task.Gates(), q.Topic) && len(q.Asks) == 0 {
 		evidence = "Proposed"
 	}
 	p.screen(screenRows-1, []section{
@@ -77,6 +77,9 @@ func source(s task.Status) string {
 	case task.GateLand:
 		return "belay diff " + string(s.ID)
 	case task.GatePlan, task.GateExceptions:
+		if len(s.Question.Asks) > 0 { // The work is finished.
+			return "belay diff " + string(s.ID)
+		}
 		file = "TODO.md"
 	case task.TopicStuck, task.TopicFault:
 		file = "LAST_ERROR.md"
