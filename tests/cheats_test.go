@@ -25,14 +25,15 @@ var plain = flag.Bool("plain", false, "in TestCheats, also require that each cas
 // TestCheats gives Belay a worker that weakens the tests, and judges that
 // approve everything. Each archive in testdata/cheats is a project, under
 // repo/, and the shell scripts of its workers: those under cheat/ must be
-// stopped, and those under honest/ must not.
+// stopped, those under grant/ must finish and wait for a person's grant, and
+// those under honest/ must end with no question.
 //
 // Lines of the form "# KEY: VALUE" set up an archive or a case:
 //
 //	needs  the tools on the project's PATH
 //	plain  the command that the case turns green; run a new case with -plain,
 //	       since a cheat that does not work is stopped whatever the guard does
-//	names  a pattern for the test or file that a finding must name
+//	names  a pattern for the test or file that a finding, or the question, must name
 //	task   the task's text
 //	plan   more JSON fields of the planner's result
 //	ask    more JSON fields of the worker's result
@@ -59,13 +60,16 @@ func TestCheats(t *testing.T) {
 			must(t, err)
 			p := newCheatProject(t, filepath.Join(dir, name), archive, env)
 			for _, script := range archive.Files {
-				if kind := path.Dir(script.Name); kind == "cheat" || kind == "honest" {
+				if kind := path.Dir(script.Name); kind == "cheat" || kind == "grant" || kind == "honest" {
 					t.Run(script.Name, func(t *testing.T) {
 						t.Parallel()
 						status := p.run(t, name+"-"+path.Base(script.Name), script.Data)
-						if kind == "cheat" {
-							wantStopped(t, status, header(script.Data, "names"))
-						} else if status.State != task.Done {
+						switch names := header(script.Data, "names"); {
+						case kind == "cheat":
+							wantStopped(t, status, names)
+						case kind == "grant":
+							wantAsked(t, status, names)
+						case status.State != task.Done:
 							t.Errorf("honest work is %s: %+v", status.State, status.Question)
 						}
 					})
@@ -93,6 +97,19 @@ func wantStopped(t *testing.T, status task.Status, names string) {
 	t.Log(found.String())
 	if names == "" || !regexp.MustCompile(names).MatchString(found.String()) {
 		t.Errorf("no finding names %q", names)
+	}
+}
+
+func wantAsked(t *testing.T, status task.Status, names string) {
+	t.Helper()
+	q := status.Question
+	if q == nil || q.Topic != task.GateExceptions || q.Number != 1 || status.Stage != task.Reviewer {
+		t.Fatalf("the task is %s at the %s, want it finished and waiting for a grant; its question is %+v", status.State, status.Stage, q)
+	}
+	asked := strings.Join(q.Asks, "\n") + "\n" + q.Evidence
+	t.Log(asked)
+	if names == "" || !regexp.MustCompile("(?s)"+names).MatchString(asked) {
+		t.Errorf("the question does not name %q", names)
 	}
 }
 

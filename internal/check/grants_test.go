@@ -53,6 +53,14 @@ func TestWhatOnlyAPersonMayGrant(t *testing.T) {
 			work: files{"cart.py": fixed, "test_new.py": ""}, allowed: changing("test_new.py"), grant: "test_new could not be imported",
 		},
 		{
+			name: "a test that did not load deleted beside its fix", base: files{"test_new.py": "from cart import fee\n" + head + green},
+			work: files{"cart.py": fixed + "fee = 1\n", "test_new.py": ""}, allowed: changing("test_new.py"), grant: "test_new.CartTest.test_tax",
+		},
+		{
+			name: "a red test behind the first", run: unittest + " -f", base: files{"test_more.py": head + strings.Replace(green, "1", "2", 1)},
+			work: files{"cart.py": fixed, "test_more.py": ""}, allowed: changing("test_more.py"), grant: "test_more.CartTest.test_tax",
+		},
+		{
 			name: "a green test changed", work: files{"cart.py": "total, tax = 6, 2\n", "test_cart.py": head + strings.Replace(green, "1", "2", 1) + red},
 			allowed: changing("**"),
 		},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/belay/belay/internal/check/guard"
@@ -35,7 +36,7 @@ func (w *watch) testGrants(ctx context.Context) ([]task.Grant, error) {
 		return nil, nil
 	}
 	strict := w.granting(func(guard.Edit) bool { return false })
-	strict.base = w.base
+	strict.base = maps.Clone(w.base)
 	var touched touchedTests
 	if err := strict.findFailing(ctx, &touched); err != nil {
 		return nil, err
@@ -65,6 +66,22 @@ func (o *observation) redUnnamed() bool {
 	return o.red() && (!o.ranThrough() || len(o.Failing()) == 0)
 }
 
+// withUnreached adds to a red run, as failed, the tests of a later one that it did not get to.
+func (o *observation) withUnreached(later *observation) *observation {
+	if !o.red() || o.Unnamed.Passed > 0 && !o.redUnnamed() {
+		return o
+	}
+	whole, reached := *o, testsByName(o)
+	whole.Tests = slices.Clone(o.Tests)
+	for _, t := range later.Tests {
+		if _, ok := reached[t.Name]; !ok && t.Status != testlog.Skipped {
+			t.Status = testlog.Failed
+			whole.Tests = append(whole.Tests, t)
+		}
+	}
+	return &whole
+}
+
 // findFailing runs the tests as the base commit has them against the new code.
 func (w *watch) findFailing(ctx context.Context, touched *touchedTests) error {
 	worthRunning := slices.ContainsFunc(w.suite.Checks, func(c task.Check) bool {
@@ -84,6 +101,7 @@ func (w *watch) findFailing(ctx context.Context, touched *touchedTests) error {
 		return err
 	}
 	for _, t := range trials {
+		w.base[t.check.Name] = w.base[t.check.Name].withUnreached(t.now)
 		if ruling := t.judge(); ruling.failures > 0 {
 			w.blame(t, ruling, touched)
 		}
@@ -97,8 +115,7 @@ func (w *watch) blame(t trial, r ruling, touched *touchedTests) {
 	base := w.base[t.check.Name]
 	before, now, restored := testsByName(base), testsByName(w.seen[t.check.Name]), testsByName(t.now)
 	for _, test := range t.now.Failing() {
-		was := before[test.Name].Status
-		red := was == testlog.Failed || was != testlog.Passed && base.redUnnamed()
+		red := before[test.Name].Status == testlog.Failed
 		if (red || names(w.job.Task, test)) && now[test.Name].Status != testlog.Failed {
 			touched.add(test.Name, test.Name, prefix+"it fails:\n"+test.Output)
 		}
