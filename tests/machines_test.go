@@ -101,6 +101,7 @@ func TestAnotherWorkerFinishesTheTaskOfOneThatDied(t *testing.T) {
 	first.prints("belay status fix --json", `"landed": "main"`)
 	first.prints("belay diff fix", "+second")
 	first.shell(`test ! -e "$BELAY_HOME/tasks/fix/launch.json"`)
+	third.history("fix", "takeover")
 }
 
 func TestAProjectOutlivesTheMachineThatStartedIt(t *testing.T) {
@@ -118,6 +119,7 @@ func TestAProjectOutlivesTheMachineThatStartedIt(t *testing.T) {
 
 	server.shell("belay wait both")
 	u.prints("git -C shop.git show main:one.txt main:two.txt", "server\nserver\n")
+	server.history("both", "takeover-project")
 }
 
 func TestTheMergeQueueOutlivesTheWorktreeThatItBorrowed(t *testing.T) {
@@ -135,6 +137,7 @@ END`)
 
 	server.shell("belay wait fix")
 	u.prints("git -C shop.git show main:person.txt main:answer.txt", "mine\n42\n")
+	server.history("fix", "takeover-queue")
 }
 
 func TestAProjectHandsItsTasksToTheWorkers(t *testing.T) {

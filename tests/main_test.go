@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,6 +16,8 @@ import (
 // binDir holds the binary under test and links to the tools that it may use.
 // It is the tests' whole PATH, so that no agent of this machine can be detected.
 var binDir string
+
+var binaryFlag = flag.String("binary", "", "test the binary at this absolute `path` instead of building one")
 
 func TestMain(m *testing.M) {
 	var err error
@@ -41,8 +44,12 @@ var build = sync.OnceValue(func() error {
 			return err
 		}
 	}
-	if out, err := exec.Command("go", "build", "-o", filepath.Join(binDir, "belay"), "../cmd/belay").CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, out)
+	cmd := exec.Command("go", "build", "-o", filepath.Join(binDir, "belay"), "../cmd/belay")
+	if *binaryFlag != "" {
+		cmd = exec.Command("cp", *binaryFlag, filepath.Join(binDir, "belay"))
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
 	for _, tool := range tools {
 		if path, err := exec.LookPath(tool); err == nil {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -30,10 +29,15 @@ import (
 	"github.com/belay/belay/workflows"
 )
 
-const historyDir = "testdata/histories"
+const (
+	historyDir = "testdata/histories"
+	// releasePrefix starts the name of each history that a released binary made.
+	releasePrefix = "release-"
+)
 
 var (
 	recordFlag = flag.Bool("record", false, "add the histories that "+historyDir+" lacks")
+	pinFlag    = flag.String("pin", "", "add the histories of the release of this `name`, whose binary -binary gives")
 	quiet      = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 )
 
@@ -83,18 +87,66 @@ func history(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func requireHistory(env []string, id task.ID, stem string) error {
-	name := func(i int) string { return filepath.Join(historyDir, fmt.Sprintf("%s.%d.json.gz", stem, i+1)) }
-	if _, err := os.Stat(name(0)); !errors.Is(err, fs.ErrNotExist) {
+	stem, err := historyToAdd(stem, *recordFlag, *pinFlag, *binaryFlag)
+	if stem == "" {
 		return err
-	}
-	if !*recordFlag {
-		return fmt.Errorf("%s is missing; add it by running this test with -record", name(0))
 	}
 	all, err := histories(env, id)
 	for i, h := range all {
-		err = errors.Join(err, save(name(i), h))
+		err = errors.Join(err, save(historyFile(stem, i+1), h))
 	}
 	return err
+}
+
+// historyToAdd returns the stem under which to record, or none if the history is
+// there. Only a release's own binary writes under that release's name.
+func historyToAdd(stem string, record bool, release, binary string) (string, error) {
+	switch {
+	case release != "" && binary == "":
+		return "", errors.New("-pin needs the released binary; give it with -binary")
+	case release != "":
+		stem = releasePrefix + release + "." + stem
+		if isRecorded(stem) {
+			return "", nil
+		}
+		return stem, nil
+	case isRecorded(stem) || isRecorded(releasePrefix+"*."+stem):
+		return "", nil
+	case strings.HasPrefix(stem, releasePrefix):
+		return "", fmt.Errorf("%s is missing, and only its release can record it; restore it from git", historyFile(stem, 1))
+	case !record:
+		return "", fmt.Errorf("%s is missing; add it by running this test with -record", historyFile(stem, 1))
+	default:
+		return stem, nil
+	}
+}
+
+func historyFile(stem string, n int) string {
+	return filepath.Join(historyDir, fmt.Sprintf("%s.%d.json.gz", stem, n))
+}
+
+func isRecorded(pattern string) bool {
+	files, _ := filepath.Glob(historyFile(pattern, 1))
+	return len(files) > 0
+}
+
+func TestTheHistoriesOfAReleaseAreNeverRecordedAgain(t *testing.T) {
+	for _, c := range []struct {
+		stem, release, binary, want string
+		refused                     bool
+	}{
+		{stem: "unheard-of", want: "unheard-of"},
+		{stem: "takeover"},
+		{stem: "release-33a2c07.takeover"},
+		{stem: "release-33a2c07.unheard-of", refused: true},
+		{stem: "takeover", release: "33a2c07", binary: "belay"},
+		{stem: "takeover", release: "next", refused: true},
+		{stem: "takeover", release: "next", binary: "belay", want: "release-next.takeover"},
+	} {
+		if got, err := historyToAdd(c.stem, true, c.release, c.binary); got != c.want || (err != nil) != c.refused {
+			t.Errorf("%+v: got %q, %v", c, got, err)
+		}
+	}
 }
 
 func save(file string, h *historypb.History) error {
@@ -103,7 +155,8 @@ func save(file string, h *historypb.History) error {
 		return err
 	}
 	if host, err := os.Hostname(); err == nil {
-		text = bytes.ReplaceAll(text, []byte("@"+host), []byte("@host"))
+		// It is in a client's identity, and in the name of a worker's sticky queue.
+		text = []byte(strings.NewReplacer("@"+host, "@host", `"`+host+":", `"host:`).Replace(string(text)))
 	}
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
