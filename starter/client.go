@@ -35,7 +35,9 @@ type Connection struct {
 	Searchable bool
 	// Embedded says that the server is the home's own.
 	Embedded bool
-	Close    func()
+	// Server goes into the record of each task that is started on it.
+	Server Server
+	Close  func()
 }
 
 // Dialer opens a Connection. A Client calls it when it first needs one, and
@@ -51,6 +53,9 @@ type Client struct {
 	conn     *Connection
 	// everywhere has lists include the tasks of other homes.
 	everywhere bool
+	// located holds the ids of the tasks that the locator has found on the Dialer's server.
+	locator Locator
+	located sync.Map
 }
 
 // New returns the client of the home with the given state folder.

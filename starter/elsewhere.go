@@ -73,8 +73,8 @@ func (c *Client) Shared(id ID) bool {
 	return origin.Spec.Shared || err != nil && c.everywhere
 }
 
-// catchUp closes the record of a task that ended on another machine, which deletes
-// the keys that it was started with.
+// catchUp copies the last word of a workflow that ended on another machine to the
+// record here, which deletes the keys that the task was started with.
 func (c *Client) catchUp(ctx context.Context, status Status) {
 	rec := c.store.Task(status.ID)
 	if origin, err := rec.Origin(); err == nil && origin.Spec.Shared && status.State.Ended() && !status.Settling {

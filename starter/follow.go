@@ -2,10 +2,7 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"go.temporal.io/api/serviceerror"
 
 	"github.com/belay/belay/internal/task"
 )
@@ -18,11 +15,6 @@ const (
 	// for up to quietPoll at a time, which spares the service.
 	quietAfter = 10 * time.Second
 	quietPoll  = 5 * time.Second
-	// maxFailures is how often in a row a connection may be refused, or a status be.
-	maxFailures = 5
-	// maxSilence is how long a service may take connections and never answer, as
-	// when it is killed each time that it starts.
-	maxSilence = 5 * time.Minute
 )
 
 // Follow calls see with the task's status until the task has ended or waits
@@ -47,23 +39,32 @@ func asks(s Status, question int) bool { return s.Question != nil && s.Question.
 func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (status Status, err error) {
 	f := follower{Client: c, id: id, moved: time.Now()}
 	defer f.unwatch()
-	for pause, failures, heard := quickPoll, 0, time.Now(); ; {
+	var patience patience
+	measuring, stop := context.WithCancel(ctx)
+	defer stop()
+	go patience.measure(measuring)
+	for pause := quickPoll; ; {
 		latest, err := f.look(ctx, status)
-		switch {
-		case ctx.Err() != nil:
+		if ctx.Err() != nil {
 			return status, ctx.Err()
-		case isRefusal(err), err != nil && failures == maxFailures:
-			return status, err
-		case err != nil:
-			if c.conn == nil || !isCutOff(err) || time.Since(heard) > maxSilence {
-				failures++
+		}
+		if err != nil {
+			patience.answered = patience.answered || c.conn != nil
+			delay, again := patience.retry(err)
+			if !again {
+				return status, err
 			}
 			// Dialling again restarts a local service that has died.
 			f.unwatch()
 			c.Close()
+			select {
+			case <-ctx.Done():
+			case <-time.After(delay):
+			}
 			continue
 		}
-		pause, failures, heard = min(pause*3/2, slowPoll), 0, time.Now()
+		patience.renew()
+		pause = min(pause*3/2, slowPoll)
 		if latest.Seq() != status.Seq() || latest.Doing != status.Doing {
 			pause, f.moved = quickPoll, time.Now()
 		}
@@ -74,12 +75,6 @@ func (c *Client) until(ctx context.Context, id ID, reached func(Status) bool) (s
 		}
 		f.wait(ctx, pause, status)
 	}
-}
-
-// isCutOff reports whether a call failed as one does whose server has died.
-func isCutOff(err error) bool {
-	_, unavailable := errors.AsType[*serviceerror.Unavailable](err)
-	return unavailable || isLate(err)
 }
 
 // follower polls one task, and between polls hears of its workflow's end at once.

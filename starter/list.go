@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -80,9 +81,14 @@ func (c *Client) list(ctx context.Context, ended detail) ([]Status, error) {
 	return statuses, nil
 }
 
-// listed is empty for a task that Temporal has never heard of.
+// listed is empty for a task that Temporal has never heard of. One of another server
+// is as it was last recorded.
 func (c *Client) listed(ctx context.Context, id ID) (Status, error) {
 	status, err := c.own(ctx, id)
+	if other, ok := errors.AsType[*otherServerError](err); ok {
+		status, err = c.LastRecorded(id)
+		status.OtherServer = other.where()
+	}
 	if isRefusal(err) {
 		return Status{}, nil
 	}

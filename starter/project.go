@@ -116,10 +116,6 @@ func (c *Client) muster(ctx context.Context, project *Status, wanted func(Status
 		if project.State == task.Waiting && known.State == task.Waiting && (status.State != task.Waiting || status.Settling) {
 			project.State = task.Running
 		}
-		if status.State.Ended() && !known.State.Ended() && !project.State.Ended() {
-			// A workflow that was terminated never reports. A report that is repeated does no harm.
-			_ = c.signal(ctx, project.ID, workflows.ReportSignal, status.Report())
-		}
 	}
 }
 

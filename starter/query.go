@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
+	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/workflows"
 )
 
@@ -24,6 +25,9 @@ const (
 // A busy worker takes up a new task only when those at work need no decision, which
 // keeps it from drowning. A query would wait as long, and say no more than the record.
 func (c *Client) ask(ctx context.Context, id ID, recorded Status) (Status, error) {
+	if err := c.checkServer(ctx, id); err != nil {
+		return Status{}, err
+	}
 	if recorded.ID == "" || recorded.Seq() > 0 {
 		return c.query(ctx, id, queryTimeout)
 	}
@@ -77,16 +81,19 @@ func (c *Client) query(ctx context.Context, id ID, patience time.Duration) (stat
 	case unknown && !c.hasBegun(id):
 		return status, unknownTask(id)
 	case unknown:
-		return c.orphan(ctx, id, "Temporal no longer knows the task")
+		return c.orphan(id, record.Forgotten)
 	case err != nil:
 		return status, fmt.Errorf("ask Temporal about %s: %w", id, err)
 	case answer.QueryRejected == nil:
 		return status, answer.QueryResult.Get(&status)
 	case answer.QueryRejected.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED:
-		return c.orphan(ctx, id, "the task's workflow was terminated in Temporal")
-	default:
-		return finalStatus(ctx, conn, id)
+		return c.orphan(id, record.Terminated)
 	}
+	status, err = finalStatus(ctx, conn, id)
+	if err == nil {
+		c.catchUp(ctx, status)
+	}
+	return status, err
 }
 
 // hasBegun is false for a record whose workflow is about to start, or whose

@@ -29,6 +29,9 @@ type Opening struct {
 // text exists, it attaches to that one instead; its next stages then run with
 // the draft's environment and agent definitions.
 func (c *Client) Start(ctx context.Context, d *Draft) (Opening, error) {
+	if err := c.checkServer(ctx, d.ID()); err != nil {
+		return Opening{}, err
+	}
 	conn, err := c.connect(ctx)
 	if err != nil {
 		return Opening{}, err
@@ -75,7 +78,7 @@ func (d *Draft) begin(ctx context.Context, conn Connection, store record.Store) 
 		return err
 	}
 	d.spec.Queue = conn.Queue
-	origin := record.Origin{Spec: d.spec, RepoPath: d.repo.Root(), Remote: string(d.remote)}
+	origin := record.Origin{Spec: d.spec, RepoPath: d.repo.Root(), Remote: string(d.remote), Server: conn.Server}
 	if err := store.Task(d.ID()).Create(origin, d.launch, task.NewStatus(d.spec, time.Now())); err != nil {
 		return fmt.Errorf("write the task's record: %w", err)
 	}

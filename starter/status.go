@@ -3,10 +3,8 @@ package starter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
-	"time"
 
 	"github.com/belay/belay/internal/format"
 	"github.com/belay/belay/internal/task"
@@ -68,29 +66,19 @@ func (c *Client) own(ctx context.Context, id ID) (Status, error) {
 		if spent, err := rec.Spent(); err == nil {
 			status.Account(spent)
 		}
-		c.catchUp(ctx, status)
 	}
 	status.Dir = rec.Dir
 	return status, nil
 }
 
-// orphan is the status of a task whose workflow is gone without having ended
-// it. The worktree stays, since it may hold work that is in no checkpoint.
-func (c *Client) orphan(ctx context.Context, id ID, why string) (Status, error) {
-	rec := c.store.Task(id)
-	status, err := rec.Status()
+// orphan is the status of a task whose workflow is gone without having ended it.
+// The service or a sweep writes that down, and no reader does.
+func (c *Client) orphan(id ID, why string) (Status, error) {
+	status, err := c.store.Orphan(id, why)
 	if errors.Is(err, fs.ErrNotExist) {
 		return status, refuse("%s: %s, and this home has no record of it", id, why)
 	}
-	if err != nil || status.State.Ended() {
-		return status, err
-	}
-	now := time.Now()
-	status.State, status.Doing, status.Ended = task.Failed, "", now
-	status.Question, status.Settling = nil, false
-	status.Failure = &task.Failure{Reason: fmt.Sprintf("%s; its worktree is still in %s", why, c.store.WorkDir(id))}
-	status.Timeline = []task.Event{{Seq: status.Seq() + 1, At: now, Generation: status.Generation, Kind: task.EventFailed, Text: why}}
-	return status, rec.Save(ctx, status, task.Entry{Event: status.Timeline[0], Body: status.Failure.Reason})
+	return status, err
 }
 
 func unknownTask(id ID) error {

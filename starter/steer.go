@@ -53,8 +53,9 @@ func (c *Client) Tell(ctx context.Context, id ID, message string) (Status, error
 	if err != nil {
 		return before, err
 	}
-	taken := func(s Status) bool { return s.Guidance > before.Guidance }
-	status, err := c.send(ctx, id, workflows.GuidanceSignal, guidance, taken)
+	// A task that no worker has taken up yet will find the message first thing.
+	taken := func(s Status) bool { return s.Guidance > before.Guidance || s.State == task.Queued && s.Seq() == 0 }
+	status, err := c.send(ctx, id, workflows.GuidanceSignal, guidance, func(s Status) bool { return taken(s) || guidance.Check(s) != nil })
 	if err == nil && !taken(status) {
 		return status, unchanged(id, guidance.Check(status))
 	}

@@ -4,6 +4,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
@@ -12,6 +13,7 @@ import (
 	"github.com/belay/belay/activities"
 	"github.com/belay/belay/internal/agent/kinds"
 	"github.com/belay/belay/internal/disk"
+	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/workflows"
 )
 
@@ -19,6 +21,8 @@ import (
 type Options struct {
 	// StateDir holds the records and worktrees.
 	StateDir string
+	// Server is the one that the client is connected to.
+	Server record.Server
 	// Queue is the home's own task queue, on which its tasks' activities run.
 	Queue string
 	// Identity must be the same after a restart, which is how the service finds
@@ -59,7 +63,7 @@ func start(c client.Client, opts Options, interceptors ...interceptor.WorkerInte
 	acts, wait := activities.New(opts.StateDir, kinds.New)
 	options := worker.Options{
 		Identity:                         opts.Identity,
-		Interceptors:                     interceptors,
+		Interceptors:                     append([]interceptor.WorkerInterceptor{newJobs(c)}, interceptors...),
 		MaxHeartbeatThrottleInterval:     activities.HeartbeatInterval,
 		DefaultHeartbeatThrottleInterval: activities.HeartbeatInterval,
 	}
@@ -89,8 +93,12 @@ func start(c client.Client, opts Options, interceptors ...interceptor.WorkerInte
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	go disk.Reserve(ctx, opts.StateDir)
+	terminated := &terminations{client: c, store: record.Store(opts.StateDir), server: opts.Server}
+	var watching sync.WaitGroup
+	watching.Go(func() { terminated.watch(ctx) })
 	return func() {
 		cancel()
+		watching.Wait()
 		stopAll(actors)
 		wait()
 		decider.Stop()

@@ -137,9 +137,6 @@ func (t *taskRun) guide(ctx workflow.Context, g task.Guidance) error {
 	if err := g.Check(t.Status); err != nil {
 		return err
 	}
-	if t.Status.Result != nil {
-		return errors.New("the work is already delivered")
-	}
 	t.Guidance = append(t.Guidance, g.Message)
 	t.Status.Guidance = len(t.Guidance)
 	t.record(ctx, task.Entry{Event: task.Event{Kind: task.EventGuided, Actor: task.Person, Text: g.Message}, Body: g.Message})

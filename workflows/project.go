@@ -122,7 +122,8 @@ func (p *projectRun) start(ctx workflow.Context, m *task.Member, share task.Budg
 	p.note(ctx, task.EventStarted, fmt.Sprintf("%s: %s", id, m.Title))
 	calm, _ := workflow.NewDisconnectedContext(ctx)
 	workflow.Go(calm, func(ctx workflow.Context) {
-		if temporal.IsTerminatedError(child.Get(ctx, nil)) {
+		// The service now reports a terminated task, with what it spent, and to any run.
+		if temporal.IsTerminatedError(child.Get(ctx, nil)) && !since(ctx, "service-reports-terminations") {
 			_ = p.hear(ctx, task.Report{Task: id, State: task.Failed, Why: "its workflow was terminated in Temporal"})
 			p.heard++
 		}

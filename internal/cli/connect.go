@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/format"
@@ -46,6 +48,9 @@ func (a *app) withClient(use func(*starter.Client) error) error {
 	var client *starter.Client
 	client = starter.New(opts.State, dialer(opts, func() { a.mentionResumed(client) }))
 	defer client.Close()
+	locator := service.NewLocator(opts)
+	defer locator.Close()
+	client.UseLocator(locator)
 	if cfg.Remote != "" {
 		client.SeeOtherMachines()
 	}
@@ -63,7 +68,9 @@ func dialer(opts service.Options, woke func()) starter.Dialer {
 		if connect = service.Reconnect; conn.Woke {
 			woke()
 		}
-		return starter.Connection{Client: conn.Client, Queue: conn.Queue, Searchable: conn.SearchAttributes, Embedded: conn.Embedded, Close: conn.Close}, nil
+		return starter.Connection{
+			Client: conn.Client, Server: conn.Server, Queue: conn.Queue, Searchable: conn.SearchAttributes, Embedded: conn.Embedded, Close: conn.Close,
+		}, nil
 	}
 }
 
@@ -72,5 +79,18 @@ func dialer(opts service.Options, woke func()) starter.Dialer {
 func (a *app) mentionResumed(client *starter.Client) {
 	if ids, _ := client.Underway(); len(ids) > 0 { // the command will meet the error itself
 		a.progress.Line(fmt.Sprintf("Started the service, which resumes %s. To stop it again: belay stop", task.Count(len(ids), "unfinished task")))
+	}
+}
+
+// mentionOtherServers says which tasks of a list could not be asked.
+func (a *app) mentionOtherServers(statuses []starter.Status) {
+	ids := map[string][]starter.ID{}
+	for _, s := range statuses {
+		if s.OtherServer != "" {
+			ids[s.OtherServer] = append(ids[s.OtherServer], s.ID)
+		}
+	}
+	for _, server := range slices.Sorted(maps.Keys(ids)) {
+		a.progress.Line(fmt.Sprintf("On %s, to which the settings do not lead, and so shown as last recorded: %s", server, task.JoinIDs(ids[server], ", ")))
 	}
 }

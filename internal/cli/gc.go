@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -25,13 +26,7 @@ It never deletes a branch.`,
 			if sweep.Env = a.env; sweep.OlderThan < 0 {
 				return usage(errors.New("--older-than cannot be negative"))
 			}
-			return a.withClient(func(client *starter.Client) error {
-				swept, err := client.Collect(cmd.Context(), sweep)
-				if err != nil {
-					return err
-				}
-				return report(a, swept, func(swept starter.Swept) { a.showSwept(swept, sweep.DryRun) })
-			})
+			return a.withClient(func(client *starter.Client) error { return a.gc(cmd.Context(), client, sweep) })
 		},
 	}
 	f := cmd.Flags()
@@ -39,6 +34,22 @@ It never deletes a branch.`,
 	f.BoolVar(&sweep.Unmerged, "unmerged", false, "also give up the checkpoints of work that was never merged")
 	f.BoolVar(&sweep.DryRun, "dry-run", false, "only say what would go")
 	return cmd
+}
+
+func (a *app) gc(ctx context.Context, client *starter.Client, sweep starter.Sweep) error {
+	orphans, unasked, err := client.CloseOrphans(ctx, sweep.DryRun)
+	if err != nil {
+		return err
+	}
+	if sweep.DryRun && orphans != nil {
+		a.progress.Line("Would end " + task.JoinIDs(orphans, ", ") + ", which Temporal has terminated or lost, and then also free what that leaves.")
+	}
+	swept, err := client.Collect(ctx, sweep)
+	if err != nil {
+		return err
+	}
+	swept.Kept = append(swept.Kept, unasked...)
+	return report(a, swept, func(swept starter.Swept) { a.showSwept(swept, sweep.DryRun) })
 }
 
 func (a *app) showSwept(swept starter.Swept, dry bool) {

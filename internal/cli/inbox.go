@@ -33,6 +33,7 @@ func (a *app) inbox(ctx context.Context, client *starter.Client) error {
 	if err != nil {
 		return err
 	}
+	a.mentionOtherServers(waiting)
 	items := make([]inboxItem, len(waiting))
 	for i, status := range waiting {
 		items[i] = inboxItem{Status: status, Choices: view.Choices(status)}

@@ -41,9 +41,12 @@ func (a *app) logs(ctx context.Context, client *starter.Client, id starter.ID, o
 		}
 	}
 
-	status, err := client.Status(ctx, id)
-	if err == nil && opts.follow {
+	var status starter.Status
+	var err error
+	if opts.follow {
 		status, err = client.Follow(ctx, id, catchUp)
+	} else {
+		status, err = client.Status(ctx, id)
 	}
 	if err != nil {
 		return err

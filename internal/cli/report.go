@@ -36,6 +36,7 @@ func (a *app) retrospect(ctx context.Context, client *starter.Client, id starter
 	if err != nil {
 		return err
 	}
+	a.mentionOtherServers(r.Tasks)
 	if page != "" {
 		file, err := os.OpenFile(page, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/starter"
 )
 
@@ -82,6 +84,10 @@ func (a *app) run(ctx context.Context, opts runOptions) error {
 		status, err := client.Status(ctx, draft.ID())
 		if err != nil {
 			return err
+		}
+		if opening.Attached && status.State.Ended() && status.State != task.Done {
+			a.progress.Line("Nothing was started, since " + string(status.ID) + " has ended. To try again, choose another --id.")
+			return cmp.Or(report(a, status, a.out.Outcome), outcome(status.State))
 		}
 		a.progress.Hint("Follow it", "belay wait "+string(status.ID))
 		return report(a, status, func(status starter.Status) { a.out.Line(string(status.ID)) })

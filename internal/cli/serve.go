@@ -71,7 +71,7 @@ func (a *app) serve(ctx context.Context, serve service.ServeOptions, work worker
 		if err := format.Current.Upgrade(ctx, opts.State); err != nil {
 			return nil, err
 		}
-		work.StateDir, work.Queue, work.Identity = opts.State, conn.Queue, conn.Identity
+		work.StateDir, work.Server, work.Queue, work.Identity = opts.State, conn.Server, conn.Queue, conn.Identity
 		return worker.Start(conn.Client, work)
 	}
 	return service.Serve(ctx, opts, serve)

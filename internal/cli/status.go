@@ -47,5 +47,6 @@ func (a *app) list(ctx context.Context, client *starter.Client, all bool) error 
 	if err != nil {
 		return err
 	}
+	a.mentionOtherServers(statuses)
 	return report(a, statuses, func(statuses []starter.Status) { a.out.List(statuses, all) })
 }

@@ -24,6 +24,8 @@ type Origin struct {
 	RepoPath string    `json:"repo_path"`
 	// Remote is where a shared task's work is pushed.
 	Remote string `json:"remote,omitempty"`
+	// Server is the one that the task was started on. Read it with Store.Server.
+	Server Server `json:"server,omitzero"`
 }
 
 // Launch is what a task takes from the shell that started it. It holds keys,

@@ -14,12 +14,16 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
+
+	"github.com/belay/belay/internal/record"
 )
 
 // Conn is a connection to the Temporal server that a home uses.
 type Conn struct {
 	Client    client.Client
 	Namespace string
+	// Server is what records call that namespace.
+	Server record.Server
 	// Queue is this home's own task queue. It is stable across restarts.
 	Queue string
 	// Identity is this home's name as a worker. Workers must use it, for a new
@@ -45,15 +49,16 @@ func (c *Conn) describe(p *presence) {
 	c.SearchAttributes, c.Embedded, c.doors = p.Attributes, p.Embedded, p.Home.Doors
 }
 
-// An outside server gets little time, so that a wrong address fails quickly.
-// The embedded one is known to be there, though the machine may be busy.
+// An outside server gets little time, so that a wrong address fails quickly. The
+// embedded one is known to be there, though it may be busy or frozen for a while.
 const (
-	outsideTimeout  = 5 * time.Second
-	embeddedTimeout = 30 * time.Second
+	dialTimeout   = 5 * time.Second
+	embeddedTries = 12
 )
 
 func (c *Conn) dialOutside(ctx context.Context, t target, logs slog.Handler) error {
-	err := c.dial(ctx, t.ClientConfigProfile, outsideTimeout, logs)
+	namespaceID, err := c.dial(ctx, t.ClientConfigProfile, logs)
+	c.Server = record.Server{Name: t.place(), ID: namespaceID}
 	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
 		return configErrorf("the Temporal server at %s has no namespace %q; create it or set temporal.namespace", t.Address, t.Namespace)
 	}
@@ -64,30 +69,38 @@ func (c *Conn) dialOutside(ctx context.Context, t target, logs slog.Handler) err
 	return nil
 }
 
-func (c *Conn) dialEmbedded(ctx context.Context, d doors, logs slog.Handler) error {
-	if err := c.dial(ctx, d.profile(), embeddedTimeout, logs); err != nil {
+func (c *Conn) dialEmbedded(ctx context.Context, d doors, logs slog.Handler) (err error) {
+	c.Server = record.Server{Name: target{}.place()}
+	for range embeddedTries {
+		_, err = c.dial(ctx, d.profile(), logs)
+		_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
+		if !late && !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			break
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("cannot reach the embedded Temporal at %s: %w; run `belay stop` and try again", d.Frontend, err)
 	}
 	return nil
 }
 
 // dial connects, and proves that the credentials open the namespace.
-func (c *Conn) dial(ctx context.Context, profile envconfig.ClientConfigProfile, timeout time.Duration, logs slog.Handler) error {
+func (c *Conn) dial(ctx context.Context, profile envconfig.ClientConfigProfile, logs slog.Handler) (namespaceID string, err error) {
 	options, err := profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
 	if err != nil {
-		return &ConfigError{err}
+		return "", &ConfigError{err}
 	}
 	options.Logger = log.NewStructuredLogger(slog.New(logs))
 	options.Identity = c.Identity
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if c.Client, err = client.DialContext(ctx, options); err != nil {
-		return err
+		return "", err
 	}
 	c.Namespace = profile.Namespace
 	c.cleanup.add(c.Client.Close)
-	_, err = c.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace})
-	return err
+	described, err := c.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace})
+	return described.GetNamespaceInfo().GetId(), err
 }
 
 // cleanup is a stack of deferred calls that outlives a function.

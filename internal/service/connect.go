@@ -70,7 +70,7 @@ func (k keeper) connect(ctx context.Context, conn *Conn) error {
 	}
 	conn.cleanup.add(release)
 
-	running, woke, err := k.ensure(ctx)
+	running, woke, err := k.ensure(ctx, conn)
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (k keeper) connect(ctx context.Context, conn *Conn) error {
 }
 
 // ensure returns a ready service that suits the command, and says whether none
-// ran before.
-func (k keeper) ensure(ctx context.Context) (running *presence, woke bool, err error) {
+// ran before. Conn is connected only to an outside server.
+func (k keeper) ensure(ctx context.Context, conn *Conn) (running *presence, woke bool, err error) {
 	release, err := k.dir.takeTurn(ctx)
 	if err != nil {
 		return nil, false, err
@@ -101,7 +101,7 @@ func (k keeper) ensure(ctx context.Context) (running *presence, woke bool, err e
 	case woke && k.heedStop && !k.dir.crashed():
 		return nil, false, ErrStopped
 	case woke:
-	case k.suits(running):
+	case k.suits(running), k.busyOnSameServer(ctx, conn, running):
 		return running, false, nil
 	default:
 		if err := k.retire(ctx, running); err != nil {
@@ -138,29 +138,10 @@ func (k keeper) retire(ctx context.Context, running *presence) error {
 		return configErrorf("this home's service already runs in the foreground (pid %d) on %s; "+
 			"end it with Ctrl-C there or with `belay stop`", running.PID, running.Place)
 	}
-	if running.Embedded && !k.want.embedded() {
+	if running.Place != k.want.place() {
 		if err := k.checkUnused(ctx, running); err != nil {
 			return err
 		}
 	}
 	return k.dir.terminate(ctx, running.PID)
-}
-
-// checkUnused refuses to leave an embedded server that has work in hand.
-func (k keeper) checkUnused(ctx context.Context, running *presence) error {
-	conn := new(Conn)
-	defer conn.Close()
-	conn.describe(running)
-	if err := conn.dialEmbedded(ctx, conn.doors, slog.DiscardHandler); err != nil {
-		return err
-	}
-	busy, err := conn.matches(ctx, conn.workingQuery())
-	if err != nil {
-		return fmt.Errorf("look for running tasks on the embedded Temporal: %w", err)
-	}
-	if busy {
-		return configErrorf("the settings name %s, but tasks still run on the embedded one; "+
-			"undo the setting until they finish, or run `belay stop` to set them aside", k.want.place())
-	}
-	return nil
 }

@@ -23,6 +23,8 @@ type presence struct {
 	Embedded   bool   `json:"embedded"`
 	Attributes bool   `json:"search_attributes"`
 	Home       home   `json:"home"`
+	// NamespaceID is that of an outside server.
+	NamespaceID string `json:"namespace_id,omitempty"`
 }
 
 // running returns the presence of the home's service, or nil when none lives.

@@ -15,7 +15,9 @@ func (s *server) startTemporal(ctx context.Context) error {
 			return err
 		}
 		s.cleanup.add(s.conn.Close)
-		return s.conn.dialOutside(ctx, s.want, s.log.sdk())
+		err := s.conn.dialOutside(ctx, s.want, s.log.sdk())
+		s.beacon.NamespaceID = s.conn.Server.ID
+		return err
 	}
 	l, err := newLayout(ctx, s.beacon.Home.Doors)
 	if err != nil {

@@ -86,6 +86,8 @@ func (g Guidance) Check(s Status) error {
 		return fmt.Errorf("the message is longer than %d KiB; shorten it", MaxInstructions>>10)
 	case s.Guidance >= MaxGuidance:
 		return fmt.Errorf("the task has had %d messages, which is all that its prompts can hold", MaxGuidance)
+	case s.Result != nil:
+		return errors.New("the work is already delivered")
 	}
 	return nil
 }

@@ -33,6 +33,9 @@ type Status struct {
 	// Dir is the task's record. A workflow knows it only relative to the state
 	// folder; the client makes it absolute.
 	Dir string `json:"dir"`
+	// OtherServer is set in a list, and names the Temporal server that has the task when
+	// the settings lead to another. The rest is then as it was last recorded.
+	OtherServer string `json:"other_server,omitempty"`
 
 	Title string `json:"title"`
 	Repo  RepoID `json:"repo"`

@@ -1,0 +1,97 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/service/embedded"
+)
+
+// Locator tells which server has a workflow. Unlike Connect, it never starts or
+// replaces the service, which would set tasks to work or cut them off.
+type Locator struct {
+	options Options
+
+	once sync.Once
+	want target
+	// outside is connected when that is the server wanted, unless err says why not.
+	outside Conn
+	err     error
+}
+
+// NewLocator returns a Locator that connects when it is first asked.
+func NewLocator(o Options) *Locator { return &Locator{options: o} }
+
+// Close drops the connection, if there is one.
+func (l *Locator) Close() { l.outside.Close() }
+
+// Configured returns the server that the settings name. One that cannot be reached
+// comes with an error, and without its ID.
+func (l *Locator) Configured(ctx context.Context) (record.Server, error) {
+	l.once.Do(func() {
+		l.want, l.err = resolveTarget(l.options)
+		if l.err != nil {
+			return
+		}
+		l.outside.Server.Name = l.want.place()
+		if !l.want.embedded() {
+			l.err = l.outside.dialOutside(ctx, l.want, slog.DiscardHandler)
+		}
+	})
+	return l.outside.Server, l.err
+}
+
+// Status is that of a workflow's latest run on the configured server, or unspecified
+// when that has none.
+func (l *Locator) Status(ctx context.Context, workflowID string) (status enums.WorkflowExecutionStatus, err error) {
+	if _, err := l.Configured(ctx); err != nil {
+		return status, err
+	}
+	if l.want.embedded() {
+		return l.embeddedStatus(ctx, workflowID)
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	described, err := l.outside.Client.DescribeWorkflowExecution(ctx, workflowID, "")
+	if _, none := errors.AsType[*serviceerror.NotFound](err); none {
+		return status, nil
+	}
+	return described.GetWorkflowExecutionInfo().GetStatus(), err
+}
+
+func (l *Locator) embeddedStatus(ctx context.Context, workflowID string) (status enums.WorkflowExecutionStatus, err error) {
+	dir, err := folderOf(l.options.State)
+	if err != nil {
+		return status, err
+	}
+	return embedded.WorkflowStatus(ctx, dir.path(databaseFile), workflowID)
+}
+
+// Find looks for the server of a task whose record names none. The result is zero
+// when nothing points to one.
+func (l *Locator) Find(ctx context.Context, workflowID string) (record.Server, error) {
+	// The home's own server comes first, since another may have a stranger's task of that name.
+	status, err := l.embeddedStatus(ctx, workflowID)
+	if err != nil || status != enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED {
+		return record.Server{Name: target{}.place()}, err
+	}
+	status, err = l.Status(ctx, workflowID)
+	if err != nil || status != enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED {
+		return l.outside.Server, err
+	}
+	dir, err := folderOf(l.options.State)
+	if err != nil {
+		return record.Server{}, err
+	}
+	running, err := dir.running()
+	if running == nil || running.Embedded || running.server().Is(l.outside.Server) {
+		return record.Server{}, err
+	}
+	return running.server(), nil
+}

@@ -1,0 +1,129 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	enumspb "go.temporal.io/api/enums/v1"
+
+	"github.com/belay/belay/internal/record"
+)
+
+// Server is one namespace of a Temporal server. A task belongs to the one on which it began.
+type Server = record.Server
+
+// Locator knows a home's servers, and needs no worker to tell of them.
+type Locator interface {
+	// Configured returns the server that the Dialer leads to. If that cannot be reached,
+	// it still has its name.
+	Configured(ctx context.Context) (Server, error)
+	// Status is that of a workflow on the configured server, or unspecified if it has none.
+	Status(ctx context.Context, workflowID string) (enumspb.WorkflowExecutionStatus, error)
+	// Find looks for a workflow on every server that it knows. It may return the zero Server.
+	Find(ctx context.Context, workflowID string) (Server, error)
+}
+
+// UseLocator makes the client leave alone the tasks of any other server than its
+// Dialer's. Without one, it takes all of the home's tasks to be on that.
+func (c *Client) UseLocator(l Locator) { c.locator = l }
+
+// otherServerError refuses a task that the configured server does not have.
+type otherServerError struct {
+	id         ID
+	has, wants Server
+}
+
+func (e *otherServerError) where() string {
+	switch e.has.Name {
+	case "":
+		return "an outside Temporal that its record does not name"
+	case e.wants.Name:
+		return "another server that was then " + e.has.Name
+	default:
+		return e.has.Name
+	}
+}
+
+func (e *otherServerError) Error() string {
+	return fmt.Sprintf("%s began on %s, but the settings lead to %s; to reach it, put the TEMPORAL_* variables "+
+		"and the temporal settings in config.yaml back as they were", e.id, e.where(), e.wants.Name)
+}
+
+// checkServer refuses a task that has not ended and belongs to another server. It comes
+// before any dialling, which may move the home's service.
+func (c *Client) checkServer(ctx context.Context, id ID) error {
+	if _, checked := c.located.Load(id); checked || c.locator == nil {
+		return nil
+	}
+	status, err := c.store.Task(id).Status()
+	if err != nil || status.State.Ended() {
+		return nil //nolint:nilerr // without a record, only the configured server can have it
+	}
+	has := c.store.Server(id)
+	if has == (Server{}) {
+		has, err = c.locator.Find(ctx, id.WorkflowID())
+		if err != nil {
+			return err
+		}
+	}
+	if has == (Server{}) && status.Seq() == 0 {
+		return nil // its start was cut off, so it may begin anywhere
+	}
+	wants, err := c.locator.Configured(ctx)
+	if wants == (Server{}) {
+		return err
+	}
+	if !has.Is(wants) {
+		return &InputError{Err: &otherServerError{id: id, has: has, wants: wants}}
+	}
+	// If the server cannot be reached, dialling it says so.
+	c.located.Store(id, true)
+	return nil
+}
+
+// CloseOrphans ends the records of the tasks whose workflows their own server has
+// terminated or forgotten, so that Collect can free them. It returns those tasks, and
+// the ones about which it could not ask. It needs no service.
+func (c *Client) CloseOrphans(ctx context.Context, dryRun bool) (closed []ID, kept []Kept, err error) {
+	if c.locator == nil {
+		return nil, nil, errors.New("the client has no Locator")
+	}
+	headings, err := c.store.Headings()
+	for _, h := range headings {
+		if h.State == "" || h.State.Ended() {
+			continue
+		}
+		why, err := c.whyOrphaned(ctx, h.ID)
+		if why != "" && !dryRun {
+			_, err = c.store.CloseOrphan(ctx, h.ID, why)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return closed, kept, ctx.Err()
+		case err != nil:
+			kept = append(kept, Kept{ID: h.ID, Why: err.Error()})
+		case why != "":
+			closed = append(closed, h.ID)
+		}
+	}
+	return closed, kept, err
+}
+
+// whyOrphaned is empty for a task that has its workflow, or is about to.
+func (c *Client) whyOrphaned(ctx context.Context, id ID) (string, error) {
+	if err := c.checkServer(ctx, id); err != nil {
+		return "", err
+	}
+	begun := c.hasBegun(id) // first, since it may begin meanwhile
+	switch status, err := c.locator.Status(ctx, id.WorkflowID()); {
+	case err != nil:
+		return "", err
+	case status == enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED:
+		return record.Terminated, nil
+	case status == enumspb.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED && begun:
+		return record.Forgotten, nil
+	default:
+		return "", nil
+	}
+}

@@ -1,0 +1,135 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/workflows"
+)
+
+const (
+	terminatedInterval = 2 * time.Second
+	terminatedTimeout  = time.Minute
+	// listingLag covers a server whose list is behind, or whose clock differs.
+	listingLag = time.Hour
+)
+
+// terminations does what a terminated workflow no longer can: it ends the task's record,
+// and reports to its project. A project hears of a child's end only until it continues as new.
+type terminations struct {
+	client client.Client
+	store  record.Store
+	server record.Server
+	// handled holds run ids. All that was terminated before since is handled too.
+	handled map[string]bool
+	since   time.Time
+}
+
+func (t *terminations) watch(ctx context.Context) {
+	t.handled, t.since = map[string]bool{}, time.Unix(0, 0)
+	for {
+		began := time.Now()
+		if t.handleAll(ctx) == nil { // what failed is tried again
+			t.since = began.Add(-listingLag)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(terminatedInterval):
+		}
+	}
+}
+
+func (t *terminations) handleAll(ctx context.Context) (failures error) {
+	ctx, cancel := context.WithTimeout(ctx, terminatedTimeout)
+	defer cancel()
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf(
+		"WorkflowId STARTS_WITH '%s' AND WorkflowType IN ('Task', 'Project') AND ExecutionStatus = 'Terminated' AND CloseTime > '%s'",
+		task.ID("").WorkflowID(), t.since.UTC().Format(time.RFC3339))}
+	for {
+		page, err := t.client.ListWorkflow(ctx, request)
+		if err != nil {
+			return err
+		}
+		for _, listed := range page.GetExecutions() {
+			if run := listed.GetExecution(); !t.handled[run.GetRunId()] {
+				err := t.handle(ctx, run.GetWorkflowId())
+				_, gone := errors.AsType[*serviceerror.NotFound](err)
+				t.handled[run.GetRunId()] = err == nil || gone
+				failures = errors.Join(failures, err)
+			}
+		}
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.NextPageToken) == 0 {
+			return failures
+		}
+	}
+}
+
+func (t *terminations) handle(ctx context.Context, workflowID string) error {
+	// A reset terminates one run and starts another.
+	latest, err := t.client.DescribeWorkflowExecution(ctx, workflowID, "")
+	if err != nil || latest.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED {
+		return err
+	}
+	spec, err := t.spec(ctx, workflowID)
+	if err != nil || spec.ID.WorkflowID() != workflowID {
+		return err
+	}
+	report := task.Report{Task: spec.ID, State: task.Failed}
+	if t.owns(spec) {
+		status, err := t.store.CloseOrphan(ctx, spec.ID, record.Terminated)
+		if err == nil {
+			report = status.Report()
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	} else if !spec.Shared {
+		return nil // its own home knows what it spent
+	}
+	if spec.Project == "" {
+		return nil
+	}
+	report.Why = record.Terminated // the record's reason has a path, which no history may
+	// A report that is repeated does no harm.
+	return t.client.SignalWorkflow(ctx, spec.Project.WorkflowID(), "", workflows.ReportSignal, report)
+}
+
+// spec is empty for a workflow that Belay did not start.
+func (t *terminations) spec(ctx context.Context, workflowID string) (task.Spec, error) {
+	events := t.client.GetWorkflowHistory(ctx, workflowID, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	if !events.HasNext() {
+		return task.Spec{}, nil
+	}
+	first, err := events.Next()
+	if err != nil {
+		return task.Spec{}, err
+	}
+	var in workflows.TaskInput
+	_ = converter.GetDefaultDataConverter().FromPayloads(first.GetWorkflowExecutionStartedEventAttributes().GetInput(), &in)
+	if _, err := task.ParseID(string(in.Spec.ID)); err != nil {
+		return task.Spec{}, nil //nolint:nilerr // trying again would not change it
+	}
+	return in.Spec, nil
+}
+
+// owns tells this home's record of a task from that of a namesake, on any server.
+func (t *terminations) owns(spec task.Spec) bool {
+	origin, err := t.store.Task(spec.ID).Origin()
+	if err != nil || origin.Spec.Repo != spec.Repo || !spec.Shared && origin.Spec.Queue != spec.Queue {
+		return false
+	}
+	began := t.store.Server(spec.ID)
+	return began == record.Server{} || began.Is(t.server)
+}
