@@ -25,6 +25,9 @@ func writeStatus(p *page, status task.Status, s story) {
 	if status.Failure != nil {
 		p.field("Failure", status.Failure.Reason)
 	}
+	for _, kept := range status.Kept {
+		p.field("Kept", kept.Line())
+	}
 	if status.Question != nil {
 		p.question(status.ID, *status.Question)
 	}

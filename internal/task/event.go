@@ -51,6 +51,8 @@ const (
 	EventGuided  EventKind = "guided"
 	EventPaused  EventKind = "paused"
 	EventResumed EventKind = "resumed"
+	// EventKept is work that was set aside.
+	EventKept EventKind = "kept"
 	// EventIgnored is a signal that was malformed, stale or repeated.
 	EventIgnored EventKind = "ignored"
 	// EventWarning is trouble that the task goes on without mending.
@@ -78,6 +80,8 @@ type Event struct {
 	Text  string `json:"text"`
 	// Details are the first findings, a line each.
 	Details []string `json:"details,omitempty"`
+	// Kept is that of an EventKept.
+	Kept *Kept `json:"kept,omitempty"`
 }
 
 // Entry is an event as the record keeps it, with all that a status has no room for.
@@ -158,7 +162,7 @@ func (k EventKind) Mark() string {
 		return "↻"
 	case EventAsked:
 		return "?"
-	case EventIgnored, EventWarning, EventFlaky, EventCancelled:
+	case EventIgnored, EventWarning, EventKept, EventFlaky, EventCancelled:
 		return "!"
 	default:
 		return "·"

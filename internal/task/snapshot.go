@@ -9,6 +9,8 @@ type Snapshot struct {
 	Tree string `json:"tree"`
 	// Stat measures the change from the task's base.
 	Stat DiffStat `json:"stat"`
+	// Files are those that git add would not have taken.
+	Files SpecialFiles `json:"files,omitzero"`
 }
 
 // DiffStat is the size of a change. Files is zero when nothing changed.

@@ -67,6 +67,9 @@ type Status struct {
 	// still writes its record and sends its notification.
 	Settling bool `json:"settling,omitempty"`
 
+	// Kept is work that is not on the branch, such as a person's edits in the worktree.
+	Kept []Kept `json:"kept,omitempty"`
+
 	// Rescoped is set once the task differs from the request.
 	Rescoped *Rescoping `json:"rescoped,omitempty"`
 	Result   *Result    `json:"result,omitempty"`

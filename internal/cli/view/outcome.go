@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/belay/belay/internal/display"
 	"github.com/belay/belay/internal/task"
@@ -27,6 +28,7 @@ func (p *Printer) Outcome(s task.Status) {
 	case s.Failure != nil:
 		p.attempts(s.Failure.Attempts)
 	}
+	p.kept("", s.Kept)
 	if s.Unstarted {
 		p.field("Project", plain, string(s.Project)+", which has not started it")
 		return
@@ -40,6 +42,7 @@ func (p *Printer) Outcome(s task.Status) {
 		p.Hint("Review it", s.Result.PullRequest)
 	case s.Result != nil && s.Result.Landed == "":
 		p.Hint("Take it", "git merge "+s.Branch)
+	case slices.ContainsFunc(s.Kept, func(k task.Kept) bool { return k.Kind == task.KeptWorktree }):
 	case s.Result == nil && s.Checkpoint != "" && s.Checkpoint != s.Base:
 		p.literal("Work", plain, fmt.Sprintf("kept, unverified, as %s; see it with: belay diff %s", s.Checkpoint.Short(), s.ID))
 	}

@@ -35,6 +35,9 @@ func (p *Printer) project(s task.Status) {
 			}
 		}
 	}
+	for _, t := range slices.Concat(s.Tasks, []task.Status{s}) {
+		p.kept(string(t.ID)+": ", t.Kept)
+	}
 	p.landed(s.Tasks)
 	p.account(s)
 	if s.Result != nil && s.Result.PullRequest != "" {

@@ -39,6 +39,7 @@ func (p *Printer) Question(s task.Status) {
 		{label: "Tried", items: q.Tried},
 		{label: evidence, items: strings.Split(q.Evidence, "\n")},
 		{label: "Asks", items: q.Asks, weight: 3},
+		{label: "Kept", items: keptLines(s.Kept), weight: 2},
 		{label: "Spent", items: []string{spending(s)}, most: 1},
 		{label: "Read", items: []string{source(s)}, whole: true},
 		{label: "Options", items: p.options(s), whole: true},
