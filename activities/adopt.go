@@ -64,7 +64,7 @@ func (a *Adopter) Adopt(ctx context.Context, in AdoptInput) (string, error) {
 		return "", fmt.Errorf("open the task: %w", err)
 	}
 	if err := s.link.Fetch(ctx, s.Task); err != nil {
-		return "", err
+		return "", errors.New(s.secrets.Redact(err.Error())) // git may quote an address with its password
 	}
 	s.exchangeLessons(ctx)
 	return a.queue, s.record.Save(ctx, in.Status)

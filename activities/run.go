@@ -107,7 +107,7 @@ func ask[T any](ctx context.Context, r *run, parse func([]byte) (T, error)) (non
 	if err != nil {
 		return none, err
 	}
-	raw = json.RawMessage(r.site.secrets.Mask(string(raw)))
+	raw = r.site.secrets.MaskJSON(raw)
 	// The conversation is over, so its transcript may change. Close tries again.
 	_ = r.site.scrub(r.folder.Dir, time.Time{})
 	if err := r.folder.SaveResult(raw); err != nil {

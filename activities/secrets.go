@@ -2,9 +2,9 @@ package activities
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -29,23 +29,31 @@ func (s *site) scrub(dir string, since time.Time) error {
 }
 
 // masked is all that an activity hands to the history, without the secrets.
+// What cannot be masked is withheld.
 func masked[T any](secrets secret.Set, result T, err error) (T, error) {
-	if err == nil {
-		return maskedValue(secrets, result), nil
+	if err != nil {
+		var none T
+		return none, maskedError(secrets, err)
 	}
-	if stop := Halted(err); secrets.Mask(stop.Message) != stop.Message {
-		err = halt(stop.Why, errors.New(secrets.Mask(stop.Message)), stop.Spent, maskedValue(secrets, stop.Aftermath))
+	clean, err := secret.MaskValue(secrets, result)
+	if err != nil {
+		return clean, halt(Broken, err)
 	}
-	return result, err
+	return clean, nil
 }
 
-func maskedValue[T any](secrets secret.Set, value T) T {
-	data, err := json.Marshal(value)
-	var clean T
-	if text := secrets.Mask(string(data)); err == nil && text != string(data) && json.Unmarshal([]byte(text), &clean) == nil {
-		return clean
+// maskedError keeps an error that holds no secret as it is, so that it may be retried.
+func maskedError(secrets secret.Set, err error) error {
+	stop := Halted(err)
+	clean, failed := secret.MaskValue(secrets, stop)
+	switch {
+	case failed != nil:
+		return halt(Broken, failed, task.Spend{USD: stop.Spent.USD, Tokens: stop.Spent.Tokens})
+	case reflect.DeepEqual(clean, stop) && secrets.Mask(err.Error()) == err.Error():
+		return err
+	default:
+		return halt(clean.Why, errors.New(clean.Message), clean.Spent, clean.Aftermath)
 	}
-	return value
 }
 
 // leaks is red if the change adds a secret that the base commit did not have.

@@ -31,12 +31,6 @@ type Draft struct {
 // NewDraft settles all that a request leaves open, and checks all that can be
 // checked for free. It changes nothing, and its errors are InputErrors.
 func NewDraft(ctx context.Context, req Request) (*Draft, error) {
-	// What is pasted into a task enters its history.
-	secrets := secret.FromEnv(req.Env, agent.ProviderKeys()...)
-	req.Text, req.Tasks = secrets.Mask(req.Text), slices.Clone(req.Tasks)
-	for i, item := range req.Tasks {
-		req.Tasks[i].Task = secrets.Mask(item.Task)
-	}
 	d := &Draft{req: req}
 	if err := d.fill(ctx, req); err != nil {
 		return nil, &InputError{Err: err}
@@ -67,11 +61,13 @@ func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := d.name(req); err != nil {
-		return err
-	}
 	cfg, err := config.Load(req.Env, d.repo.Root())
 	if err != nil {
+		return err
+	}
+	req.Text, req.Tasks = d.mask(req, cfg)
+	d.req.Text, d.req.Tasks = req.Text, req.Tasks
+	if err := d.name(req); err != nil {
 		return err
 	}
 	d.spec.Repo, d.spec.Copy, d.spec.Protect = d.repo.ID(), cfg.Copy, cfg.Protect
@@ -96,6 +92,20 @@ func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 		return err
 	}
 	return d.charter(req, cfg.Limits)
+}
+
+// mask takes the secrets out of a task's text, which enters its history.
+func (d *Draft) mask(req Request, cfg config.Config) (string, []task.Item) {
+	keys := append(agent.ProviderKeys(), agent.KeyVariables(cfg.Agents)...)
+	secrets := secret.Gather(req.Env, keys, d.repo.Root(), cfg.Copy)
+	items := slices.Clone(req.Tasks)
+	for i, item := range items {
+		items[i].Task = secrets.Mask(item.Task)
+	}
+	if items != nil {
+		return listText(items), items
+	}
+	return secrets.Mask(req.Text), nil
 }
 
 func (d *Draft) name(req Request) (err error) {

@@ -30,7 +30,7 @@ type loner struct {
 }
 
 // playAlone is one run of the worker's agent, whose word is taken for the result.
-func playAlone(ctx context.Context, a Assignment) (Delivery, error) {
+func playAlone(ctx context.Context, a Assignment) (delivery Delivery, err error) {
 	r, err := enter(ctx, a.Repo, filepath.Join(a.Home.WorkDir(a.Spec.ID), record.AgentsRoom), a.Spec.Copy)
 	if err != nil {
 		return Delivery{}, err
@@ -41,10 +41,14 @@ func playAlone(ctx context.Context, a Assignment) (Delivery, error) {
 		Assignment: a, room: r, record: rec, run: rec.Run(loneRun),
 		secrets: secret.Gather(a.Launch.Env, keyVariables(a.Launch), a.Repo.Root(), a.Spec.Copy),
 	}
+	defer func() {
+		if ctx.Err() == nil { // a run that goes on needs its transcript as it is
+			err = errors.Join(err, record.Scrub(rec.Dir, time.Time{}, l.secrets.Mask))
+		}
+	}()
 	if err := l.setUp(ctx); err != nil {
 		return Delivery{}, err
 	}
-	var delivery Delivery
 	switch submission, err := l.work(ctx); {
 	case agent.RanOut(err), errors.Is(err, agent.ErrBudget):
 		delivery.Summary = task.OneLine(err.Error())
@@ -57,7 +61,7 @@ func playAlone(ctx context.Context, a Assignment) (Delivery, error) {
 	}
 	snapshot, err := r.clone.Checkpoint(ctx, workspace.Checkpoint{Task: a.Spec.ID, Name: "work", Base: a.Spec.Base, Message: a.Spec.Text})
 	delivery.Commit = snapshot.Commit
-	return delivery, errors.Join(err, record.Scrub(rec.Dir, time.Time{}, l.secrets.Mask))
+	return delivery, err
 }
 
 // setUp readies the worktree, unless a run that was cut off has its edits there.
@@ -99,6 +103,7 @@ func (l loner) work(ctx context.Context) (none task.Submission, err error) {
 		Accept:  func(raw json.RawMessage) error { _, err := parse(raw); return err },
 	})
 	if err == nil {
+		raw = l.secrets.MaskJSON(raw)
 		err = l.run.SaveResult(raw)
 	}
 	if err != nil {

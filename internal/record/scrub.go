@@ -2,16 +2,22 @@ package record
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"time"
 )
 
-// maxScrubbed is above the size of any log that Belay keeps.
-const maxScrubbed = 128 << 20
+const (
+	// scrubPiece is how much of a file is masked at a time.
+	scrubPiece = 16 << 20
+	// scrubOverlap is masked again with the next piece, since a secret may span both.
+	scrubOverlap = 1 << 20
+)
 
 // Scrub passes the files in a folder of the record through mask, if they have changed
-// since the given time. It follows no link out of the folder.
+// since the given time. It follows no link out of the folder. A file that cannot be
+// masked is removed, so an error means that a secret may remain.
 func Scrub(dir string, since time.Time, mask func(string) string) error {
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -23,20 +29,76 @@ func Scrub(dir string, since time.Time, mask func(string) string) error {
 	defer root.Close()
 	// A file's time comes from a coarser clock.
 	since = since.Add(-2 * time.Second)
-	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return err
+	var failures []error
+	// The walk itself never stops, so that one failure leaves no other file unmasked.
+	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			err = scrubEntry(root, name, entry, since, mask)
 		}
-		info, err := entry.Info()
-		if err != nil || info.ModTime().Before(since) || info.Size() > maxScrubbed {
-			return err
+		if !errors.Is(err, fs.ErrNotExist) {
+			failures = append(failures, err)
 		}
-		data, err := root.ReadFile(name)
-		if masked := mask(string(data)); err == nil && masked != string(data) {
-			if err = root.WriteFile(name+".scrubbed", []byte(masked), fileMode); err == nil {
-				err = root.Rename(name+".scrubbed", name)
-			}
-		}
-		return err
+		return nil
 	})
+	return errors.Join(failures...)
+}
+
+func scrubEntry(root *os.Root, name string, entry fs.DirEntry, since time.Time, mask func(string) string) error {
+	info, err := entry.Info()
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir() && info.Mode()&dirMode != dirMode:
+		return root.Chmod(name, dirMode) // an agent has closed it
+	case !info.Mode().IsRegular(), info.ModTime().Before(since):
+		return nil
+	}
+	if scrubFile(root, name, mask) != nil {
+		return root.Remove(name)
+	}
+	return nil
+}
+
+func scrubFile(root *os.Root, name string, mask func(string) string) error {
+	changed, err := copyMasked(io.Discard, root, name, mask)
+	if err != nil || !changed {
+		return err
+	}
+	scrubbed := name + ".scrubbed"
+	file, err := root.OpenFile(scrubbed, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
+	if err != nil {
+		return err
+	}
+	_, err = copyMasked(file, root, name, mask)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, root.Remove(scrubbed))
+	}
+	return root.Rename(scrubbed, name)
+}
+
+// copyMasked takes a file of any size in bounded memory.
+func copyMasked(w io.Writer, root *os.Root, name string, mask func(string) string) (changed bool, err error) {
+	file, err := root.Open(name)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	for held := ""; ; {
+		piece, err := io.ReadAll(io.LimitReader(file, scrubPiece))
+		if err != nil {
+			return changed, err
+		}
+		text := held + string(piece)
+		masked := mask(text)
+		changed = changed || masked != text
+		if len(piece) < scrubPiece {
+			_, err := io.WriteString(w, masked)
+			return changed, err
+		}
+		sure := max(len(masked)-scrubOverlap, 0)
+		if _, err := io.WriteString(w, masked[:sure]); err != nil {
+			return changed, err
+		}
+		held = masked[sure:]
+	}
 }

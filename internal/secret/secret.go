@@ -3,7 +3,6 @@ package secret
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -99,7 +98,7 @@ func (s Set) Redact(text string) string {
 	for _, c := range s.known {
 		text = strings.ReplaceAll(text, c.Value, "$"+c.Name)
 	}
-	return redactShapes(text)
+	return redactShapes(s.Mask(text))
 }
 
 // Certain lists the credentials that no ordinary text would hold.
@@ -109,10 +108,23 @@ func (s Set) Certain() []Credential {
 
 // Mask replaces only the Certain values, also as JSON spells them. Unlike Redact, it
 // suits text whose every other word must stay, such as a plan.
-func (s Set) Mask(text string) string {
+func (s Set) Mask(text string) string { return s.masks().apply(text) }
+
+// replacements are pairs of a secret's spelling and what stands for it.
+type replacements [][2]string
+
+func (s Set) masks() (masks replacements) {
 	for _, c := range s.Certain() {
-		quoted, _ := json.Marshal(c.Value)
-		text = strings.ReplaceAll(strings.ReplaceAll(text, c.Value, "$"+c.Name), string(quoted[1:len(quoted)-1]), "$"+c.Name)
+		for _, spelling := range spellings(c.Value) {
+			masks = append(masks, [2]string{spelling, "$" + c.Name})
+		}
+	}
+	return masks
+}
+
+func (r replacements) apply(text string) string {
+	for _, pair := range r {
+		text = strings.ReplaceAll(text, pair[0], pair[1])
 	}
 	return text
 }

@@ -1,0 +1,22 @@
+package activities
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/secret"
+	"github.com/belay/belay/internal/task"
+)
+
+func TestAHaltIsMaskedBeyondItsMessage(t *testing.T) {
+	secrets := secret.FromEnv(proc.Env{"DEPLOY_TOKEN=Zq81deploy77Xw93"})
+	aftermath := Aftermath{Events: []task.Event{{At: time.Now(), Text: "it ran deploy Zq81deploy77Xw93"}}}
+
+	_, err := masked(secrets, "", halt(AgentFailed, errors.New("it crashed"), task.Spend{USD: 2}, aftermath))
+
+	if stop := Halted(err); stop.Why != AgentFailed || stop.Spent.USD != 2 || stop.Events[0].Text != "it ran deploy $DEPLOY_TOKEN" {
+		t.Errorf("got %#v", stop)
+	}
+}
