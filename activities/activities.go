@@ -23,6 +23,10 @@ import (
 
 // Activities holds what the activities of one worker share.
 type Activities struct {
+	// OutsideServer makes heartbeats as rare as is safe, since Temporal Cloud bills each.
+	// Set it before any activity runs.
+	OutsideServer bool
+
 	store    record.Store
 	newAgent AgentFactory
 	slots    slots

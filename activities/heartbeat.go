@@ -6,12 +6,16 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+
+	"github.com/belay/belay/internal/task"
 )
 
 const (
-	// HeartbeatInterval is how often a running activity reports in, and so how
-	// soon it hears that it was cancelled.
+	// HeartbeatInterval is how often a running activity reports to the embedded
+	// server, and so how soon it hears that it was cancelled.
 	HeartbeatInterval = 500 * time.Millisecond
+	// beatsPerTimeout is the least that it reports within its heartbeat timeout.
+	beatsPerTimeout = 4
 	// queueBeat is how often one of all that wait for a slot does. Each report is a
 	// write to the database, and hundreds a second would crowd out the work.
 	queueBeat = 50 * time.Millisecond
@@ -30,19 +34,41 @@ func (a *Activities) heartbeat(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer a.pulses.Delete(string(info.TaskToken))
-		for ticks, last := time.Tick(HeartbeatInterval), time.Now(); ; {
+		last, reported := time.Now(), task.Spend{}
+		for ticks := time.Tick(HeartbeatInterval); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case now := <-ticks:
-				if !p.queued.Load() || now.Sub(last) >= min(time.Duration(a.slots.waiting())*queueBeat, info.HeartbeatTimeout/4) {
+				spent := p.spent()
+				if spent != reported || now.Sub(last) >= a.beatGap(p, info.HeartbeatTimeout) {
 					p.beat(context.WithoutCancel(ctx))
-					last = now
+					last, reported = now, spent
 				}
 			}
 		}
 	}()
 	return cancel
+}
+
+// beatGap is the least time between two heartbeats that have nothing new to tell.
+func (a *Activities) beatGap(p *pulse, timeout time.Duration) time.Duration {
+	longest := timeout / beatsPerTimeout
+	switch {
+	case a.OutsideServer:
+		return longest
+	case p.queued.Load():
+		return min(time.Duration(a.slots.waiting())*queueBeat, longest)
+	default:
+		return 0
+	}
+}
+
+func (p *pulse) spent() task.Spend {
+	if m := p.meter.Load(); m != nil {
+		return m.total()
+	}
+	return task.Spend{}
 }
 
 func (p *pulse) beat(ctx context.Context) {

@@ -40,6 +40,7 @@ func newMeter(rec record.Record, in RunInput, secrets secret.Set) (*meter, error
 	m := &meter{record: rec, in: in, secrets: secrets, spent: ledger.Max(in.Spent)}
 	if elsewhere := (task.Spend{USD: m.spent.USD - ledger.USD, Tokens: m.spent.Tokens - ledger.Tokens}); elsewhere.USD > 1e-9 || elsewhere.Tokens > 0 {
 		// Other machines spent this. Without it, a crash here would forget as much.
+		elsewhere.AssumedFor = in.Spent.AssumedFor
 		if err := rec.AddCharge(record.Charge{Spend: elsewhere}); err != nil {
 			return nil, err
 		}

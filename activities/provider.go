@@ -33,6 +33,11 @@ func (r *run) supervise(ctx context.Context, accept func(json.RawMessage) error)
 	if err != nil {
 		return nil, err
 	}
+	done, err := r.markOpen(request.Files)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	if probe {
 		request.Monitor = scout{Monitor: request.Monitor, answered: func() { r.holds.Lift(account) }}
 	}

@@ -135,6 +135,9 @@ func visit[T any](ctx context.Context, a *Activities, scope Scope, body func(*si
 		if err != nil {
 			return none, err
 		}
+		if err := a.settle(s); err != nil {
+			return none, err
+		}
 		result, err := body(s)
 		return masked(s.secrets, result, err)
 	})

@@ -60,8 +60,9 @@ func (t *taskRun) route(doing string, role task.Role, err error) error {
 
 func (t *taskRun) budgetQuestion() needsPerson {
 	q := task.Question{
-		Topic: task.TopicBudget,
-		Why:   fmt.Sprintf("the budget of %s is used up: %s spent", t.Status.Budget, t.Status.Spent),
+		Topic:    task.TopicBudget,
+		Why:      fmt.Sprintf("the budget of %s is used up: %s spent", t.Status.Budget, t.Status.Spent),
+		Evidence: t.Status.Spent.Assumption(),
 	}
 	for _, a := range task.Last(t.loop(t.producer()).History(), 3) {
 		q.Tried = append(q.Tried, a.Line())

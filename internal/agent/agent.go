@@ -21,6 +21,14 @@ type Agent interface {
 	Run(ctx context.Context, req Request) (json.RawMessage, error)
 }
 
+// Settler is an Agent whose program can go on spending after Belay has died.
+type Settler interface {
+	// Settle charges what the run in req.Files has spent unseen, and starts nothing. Of
+	// req it uses only Files, Env and Monitor. The run's processes must have ended.
+	// Run settles too, and no amount is charged twice.
+	Settle(req Request) error
+}
+
 // DefaultMaxSteps bounds a run whose Request sets no MaxSteps.
 const DefaultMaxSteps = 100
 

@@ -40,8 +40,7 @@ type Definition struct {
 	ContextWindow int `json:"context_window,omitempty"`
 	// Context moves the shares of the window at which the built-in agent acts.
 	Context *forecast.Shares `json:"context,omitempty"`
-	// Price overrides the built-in price list. With neither, only the token
-	// budget caps the agent.
+	// Price overrides the built-in price list, and any cost that is reported.
 	Price *Price `json:"price,omitempty"`
 	// Fallback names the agent that takes over while this one's provider is out.
 	Fallback task.AgentName `json:"fallback,omitempty"`

@@ -8,9 +8,11 @@ import (
 )
 
 // Cost is a spend in few columns. An unknown price is never shown as free, nor
-// does it hide the prices that are known.
+// does it hide the prices that are known. A tilde marks an assumed figure.
 func Cost(s task.Spend) string {
 	switch {
+	case s.AssumedFor != "":
+		return "~" + Dollars(s.USD)
 	case !s.Unpriced:
 		return Dollars(s.USD)
 	case s.USD == 0:

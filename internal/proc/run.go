@@ -40,6 +40,9 @@ type Cmd struct {
 	// NoDaemons promises that nothing the command starts leaves its process
 	// group. When that group is empty, Run then skips searching the machine.
 	NoDaemons bool
+	// MayOutlive lets the command work on if Belay dies. It holds its own output open,
+	// so that a write does not kill it, and waits only once the pipe is full.
+	MayOutlive bool
 }
 
 // Sandbox confines commands that a model or a repository has written.

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"reflect"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -40,6 +42,16 @@ func (s *streams) start(cmd *exec.Cmd, c Cmd) (err error) {
 	} else if cmd.Stderr, err = s.pipeTo(c.Stderr); err != nil {
 		return err
 	}
+	if c.MayOutlive {
+		for _, out := range s.outputs {
+			held, err := duplicate(out.read)
+			if err != nil {
+				return err
+			}
+			defer held.Close()
+			cmd.ExtraFiles = append(cmd.ExtraFiles, held)
+		}
+	}
 	if c.Stdin == nil {
 		return cmd.Start()
 	}
@@ -55,6 +67,22 @@ func (s *streams) start(cmd *exec.Cmd, c Cmd) (err error) {
 		_ = stdin.Close()
 	}()
 	return nil
+}
+
+// duplicate returns a file to hand to a command. Handing over the original would make it
+// blocking, and so end its deadlines.
+func duplicate(file *os.File) (*os.File, error) {
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var fd int
+	var failed error
+	err = raw.Control(func(original uintptr) { fd, failed = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
+	if err := errors.Join(err, failed); err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), file.Name()), nil
 }
 
 func (s *streams) pipeTo(w io.Writer) (io.Writer, error) {

@@ -1,30 +1,44 @@
 package task
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Spend is what model calls have used.
 type Spend struct {
-	// USD is what the calls with a known price cost.
+	// USD is what the calls cost, as far as they have a price.
 	USD float64 `json:"usd"`
 	// Tokens counts input, cache writes and output, but not cache reads.
 	Tokens int64 `json:"tokens"`
 	// Unpriced marks that some calls are missing from USD, because a
-	// subscription paid for them or their price is unknown.
+	// subscription or a free server served them, or nobody counted them.
 	Unpriced bool `json:"unpriced,omitempty"`
+	// AssumedFor names a paid model with no known price, whose calls are in USD
+	// at the dearest known rate.
+	AssumedFor string `json:"assumed_for,omitempty"`
 }
 
 // Plus adds two amounts.
 func (s Spend) Plus(o Spend) Spend {
-	return Spend{USD: s.USD + o.USD, Tokens: s.Tokens + o.Tokens, Unpriced: s.Unpriced || o.Unpriced}
+	return Spend{
+		USD: s.USD + o.USD, Tokens: s.Tokens + o.Tokens,
+		Unpriced: s.Unpriced || o.Unpriced, AssumedFor: cmp.Or(o.AssumedFor, s.AssumedFor),
+	}
 }
 
 // Max merges two readings of one running total.
 func (s Spend) Max(o Spend) Spend {
-	return Spend{USD: max(s.USD, o.USD), Tokens: max(s.Tokens, o.Tokens), Unpriced: s.Unpriced || o.Unpriced}
+	return Spend{
+		USD: max(s.USD, o.USD), Tokens: max(s.Tokens, o.Tokens),
+		Unpriced: s.Unpriced || o.Unpriced, AssumedFor: cmp.Or(o.AssumedFor, s.AssumedFor),
+	}
 }
 
 func (s Spend) String() string {
 	switch {
+	case s.AssumedFor != "":
+		return fmt.Sprintf("an assumed $%.2f, %d tokens", s.USD, s.Tokens)
 	case s.Unpriced && s.USD == 0:
 		return fmt.Sprintf("%d tokens, no known price", s.Tokens)
 	case s.Unpriced:
@@ -34,6 +48,16 @@ func (s Spend) String() string {
 	default:
 		return fmt.Sprintf("$%.2f, %d tokens", s.USD, s.Tokens)
 	}
+}
+
+// Assumption explains an assumed figure and how to replace it. It is empty for any other.
+func (s Spend) Assumption() string {
+	if s.AssumedFor == "" {
+		return ""
+	}
+	return s.AssumedFor + " has no known price, so the dearest known rate is assumed.\n" +
+		"Give its agent in config.yaml this line, in USD per million tokens:\n" +
+		"price: {input: USD, output: USD}"
 }
 
 // Budget caps a task in dollars and in tokens. Reaching either stops it.

@@ -1,12 +1,51 @@
 package builtin
 
-import "github.com/belay/belay/internal/agent/price"
+import (
+	"encoding/json"
+
+	"github.com/belay/belay/internal/agent/price"
+	"github.com/belay/belay/internal/task"
+)
 
 // framing stands for the id and the markup around a block or a tool, in bytes.
 const framing = 32
 
 // Usage counts a call's tokens.
 type Usage = price.Usage
+
+// NoteCost takes the cost from a usage object that has one, as OpenRouter's and xAI's do.
+func (r *Reply) NoteCost(usage string) {
+	const ticksPerUSD, absurd = 1e10, 1e6
+	var u struct {
+		// A decoder sets a pointer to zero for a value of another type, which would read as free.
+		Cost    any  `json:"cost"`
+		Ticks   any  `json:"cost_in_usd_ticks"`
+		OwnKey  bool `json:"is_byok"`
+		Details struct {
+			Upstream float64 `json:"upstream_inference_cost"`
+		} `json:"cost_details"`
+	}
+	_ = json.Unmarshal([]byte(usage), &u) // a field of an unexpected type leaves the others usable
+	usd, reported := u.Cost.(float64)
+	if ticks, ok := u.Ticks.(float64); ok {
+		usd, reported = ticks/ticksPerUSD, true
+	}
+	if u.OwnKey { // the cost is only the gateway's fee, and the model's maker bills the rest
+		usd, reported = usd+u.Details.Upstream, u.Details.Upstream > 0
+	}
+	if reported && usd >= 0 && usd <= absurd {
+		r.USD = &usd
+	}
+}
+
+// cost is what the call counts against the budget.
+func (r Reply) cost(tariff price.Tariff, prompt Prompt, broken bool) task.Spend {
+	used := r.billed(prompt, broken)
+	if r.USD != nil {
+		return tariff.Reported(used, *r.USD)
+	}
+	return tariff.Cost(used)
+}
 
 // billed is the reported usage, with an estimate for what the server left out
 // or a broken stream never delivered.

@@ -31,6 +31,8 @@ type Reply struct {
 	Blocks []Block
 	// Usage holds what the provider reported, which may be nothing.
 	Usage Usage
+	// USD is what the provider says that it bills for the call, if it does.
+	USD *float64
 	// Started is set once the stream has delivered anything. From then on the
 	// call costs money.
 	Started bool

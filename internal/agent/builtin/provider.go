@@ -27,11 +27,8 @@ type Provider struct {
 	// KeyEnv is the usual variable for the key.
 	KeyEnv string
 	// Model is the default. It is empty where there can be none.
-	Model  string
-	Prices price.List
-	// Window is the context window of the models in Prices, in tokens.
-	Window int
-	API    login.API
+	Model string
+	API   login.API
 	// Connect makes no request.
 	Connect func(Endpoint) Model
 }
@@ -72,10 +69,18 @@ func (p Provider) Describe(def agent.Definition, env proc.Env) string {
 		payer = "paid by the key in " + e.keyEnv
 	}
 	line := fmt.Sprintf("the built-in agent with %s at %s, %s", e.Model, e.host, payer)
-	if !p.Prices.Tariff(e.Model, def.Price).Known {
-		line += "; its price is unknown, so only the token budget caps it"
+	switch e.tariff(def).Basis {
+	case price.None:
+		return line + "; its price is unknown, so only the token budget caps it"
+	case price.Assumed:
+		return line + "; its price is unknown, so the dearest known rate is assumed unless the server reports a cost"
+	default:
+		return line
 	}
-	return line
+}
+
+func (e Endpoint) tariff(def agent.Definition) price.Tariff {
+	return price.For(e.Model, def.Price, price.At(e.BaseURL, e.Key != ""))
 }
 
 // Login tries the key at the server to which a run would send it.
@@ -109,18 +114,18 @@ func (p Provider) endpoint(def agent.Definition, env proc.Env) (Endpoint, error)
 	case e.keyEnv != "" && e.Key == "":
 		return e, fmt.Errorf("%s is not set; export it with the API key for this %s agent", e.keyEnv, p.Kind)
 	}
-	e.host, e.MaxOutput = address.Host, p.maxOutput(def, e.Model)
+	e.host, e.MaxOutput = address.Host, maxOutput(def, e.Model)
 	return e, nil
 }
 
 // maxOutput leaves room for reasoning and a large file, but asks less of an
 // unknown server: many refuse a limit that their model cannot reach.
-func (p Provider) maxOutput(def agent.Definition, model string) int64 {
+func maxOutput(def agent.Definition, model string) int64 {
 	const ample, modest = 32_000, 8192
 	switch {
 	case def.ContextWindow > 0:
 		return min(ample, replyRoom(forecast.Policy{Shares: def.Context.OrDefaults(), Window: def.ContextWindow}))
-	case def.BaseURL != "" && !p.Prices.Tariff(model, nil).Known:
+	case def.BaseURL != "" && price.Window(model) == 0:
 		return modest
 	default:
 		return ample

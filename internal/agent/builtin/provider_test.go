@@ -157,6 +157,9 @@ func TestCost(t *testing.T) {
 		return events(chunk("a", "submit", done), fmt.Sprintf(
 			`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":100,"prompt_tokens_details":{"cached_tokens":10000}}}`, prompt))
 	}
+	reports := func(more string) http.HandlerFunc {
+		return events(chunk("a", "submit", done), `{"choices":[],"usage":{"prompt_tokens":1000,"completion_tokens":20,`+more+`}}`)
+	}
 	for _, c := range []struct {
 		kind     agent.Kind
 		model    string
@@ -170,6 +173,15 @@ func TestCost(t *testing.T) {
 		{agent.Anthropic, "local", &agent.Price{Input: 2, CacheRead: new(1.0), CacheWrite: new(0.0)}, messagesSubmit, 0.012, 3100},
 		{agent.OpenAI, "gpt-5.5-2026-04-23", nil, chatSubmit(11_000), 0.013, 1100},
 		{agent.OpenAI, "gpt-5.5", nil, chatSubmit(310_000), 3.0145, 300_100},
+		{agent.OpenAI, "gpt-5.5", nil, reports(`"reasoning_tokens":20000,"total_tokens":21020`), 0.6056, 21_020},
+		{agent.OpenAI, "gpt-5.5", nil, reports(`"completion_tokens_details":{"reasoning_tokens":15},"total_tokens":1020`), 0.0056, 1020},
+		{agent.OpenAI, "gpt-5.5", nil, reports(`"prompt_cache_hit_tokens":800`), 0.002, 220},
+		{agent.OpenAI, "local", nil, reports(`"cost":0.25,"cost_details":{"upstream_inference_cost":0.25}`), 0.25, 1020},
+		{agent.OpenAI, "local", nil, reports(`"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":5}`), 5.25, 1020},
+		{agent.OpenAI, "local", nil, reports(`"cost_in_usd_ticks":400000000`), 0.04, 1020},
+		{agent.OpenAI, "gpt-5.5", nil, reports(`"cost":-1`), 0.0056, 1020},
+		{agent.OpenAI, "gpt-5.5", nil, reports(`"cost":"free"`), 0.0056, 1020},
+		{agent.OpenAI, "local", &agent.Price{Input: 1}, reports(`"cost":0.25`), 0.001, 1020},
 	} {
 		s := newStage(t, c.kind)
 		s.def.Model, s.def.Price = c.model, c.price

@@ -114,7 +114,7 @@ func (r *run) ask(ctx context.Context) (flaw string, err error) {
 	prompt := Prompt{Series: task.Digest(r.Dir, string(r.Role)), System: system, Tools: r.tools, Messages: r.history.messages}
 	reply, err := r.model.Complete(ctx, prompt)
 	if reply.Started {
-		r.Monitor.Charge(r.tariff.Cost(reply.billed(prompt, err != nil)))
+		r.Monitor.Charge(reply.cost(r.tariff, prompt, err != nil))
 	}
 	if err != nil {
 		return "", r.endpoint.fault(ctx, err)

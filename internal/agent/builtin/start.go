@@ -31,7 +31,7 @@ func (c configured) start(req agent.Request) (*run, error) {
 		Request:  req,
 		agent:    c,
 		endpoint: endpoint,
-		tariff:   c.provider.Prices.Tariff(endpoint.Model, c.def.Price),
+		tariff:   endpoint.tariff(c.def),
 		history:  history,
 	}
 	r.equip(maxAnswer)
@@ -40,8 +40,8 @@ func (c configured) start(req agent.Request) (*run, error) {
 }
 
 func (r *run) defaultWindow() int {
-	if r.agent.provider.Prices.Tariff(r.endpoint.Model, nil).Known {
-		return r.agent.provider.Window
+	if window := price.Window(r.endpoint.Model); window > 0 {
+		return window
 	}
 	return forecast.Assumed(int(price.Tokens(r.bytesOf(saying(r.Prompt)))))
 }

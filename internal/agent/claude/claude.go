@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/headless"
 	"github.com/belay/belay/internal/agent/login"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
@@ -46,8 +47,8 @@ func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
 
 // Describe says in one line what runs and who pays.
 func Describe(def agent.Definition, env proc.Env) string {
-	if variable := payingVariable(env); variable != "" {
-		return product.Describe(def, "the key or account in "+variable)
+	if a := accountOf(def, env); a.billed() {
+		return product.Describe(def, "the key or account in "+a.variable)
 	}
 	return product.Describe(def, headless.Subscription)
 }
@@ -55,11 +56,14 @@ func Describe(def agent.Definition, env proc.Env) string {
 // Run starts the CLI, or resumes the conversation of an earlier Run.
 func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error) {
 	env := environment(c.def, req)
-	billed := payingVariable(env) != ""
+	payer := accountOf(c.def, env)
+	if err := c.Settle(req); err != nil {
+		return nil, err
+	}
 	return headless.Converse(ctx, req, handIn, func(ctx context.Context, s *headless.Session, message string) (json.RawMessage, error) {
-		events := follow(req, s, meter{billed: billed, price: c.def.Price})
+		events := follow(req, s, openMeter(req, s, c.def.Price, payer))
 		ending, err := headless.Program{
-			Argv:    slices.Concat(c.argv, toolFlags(req.Role), c.flags(req, s, billed)),
+			Argv:    slices.Concat(c.argv, toolFlags(req.Role), c.flags(req, s, payer)),
 			Env:     env,
 			Needs:   needs(c.def, env),
 			Stdin:   asText(message),
@@ -79,7 +83,7 @@ func asText(message string) string {
 	return message
 }
 
-func (c cli) flags(req agent.Request, s *headless.Session, billed bool) []string {
+func (c cli) flags(req agent.Request, s *headless.Session, payer account) []string {
 	// The repository's own settings would run its hooks and MCP servers, and the
 	// user's may hold a key that is not meant for the server at base_url.
 	settings := "user"
@@ -99,7 +103,7 @@ func (c cli) flags(req agent.Request, s *headless.Session, billed bool) []string
 		flags = append(flags, "--model="+c.def.Model)
 	}
 	// The CLI counts at its own prices, even where nobody pays them.
-	if billed && c.def.Price == nil {
+	if payer.billed() && payer.keyPayer == price.Metered && c.def.Price == nil {
 		flags = append(flags, "--max-budget-usd="+strconv.FormatFloat(req.Monitor.Left().USD, 'f', -1, 64))
 	}
 	return flags

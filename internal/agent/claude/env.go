@@ -69,13 +69,3 @@ func ofEnclosingSession(pair string) bool {
 		return !slices.Contains(slices.Concat(clouds, logins, preferences), key)
 	}
 }
-
-// payingVariable names the variable through which calls cost money, if any does.
-func payingVariable(env proc.Env) string {
-	for _, name := range slices.Concat(clouds, keys) {
-		if value := env.Get(name); value != "" && value != "0" && value != "false" {
-			return name
-		}
-	}
-	return ""
-}

@@ -27,12 +27,25 @@ type event struct {
 		Message message `json:"message"`
 		Usage   usage   `json:"usage"`
 	} `json:"event"`
-	RateLimit struct {
-		Status   string `json:"status"`
-		ResetsAt int64  `json:"resetsAt"`
-	} `json:"rate_limit_info"`
+	RateLimit rateLimit `json:"rate_limit_info"`
 	summary
 }
+
+// synthetic reports whether the CLI wrote an assistant message, and not the model.
+func (e event) synthetic() bool { return e.Error != "" || e.Message.Model == "<synthetic>" }
+
+// rateLimit is the state of a subscription.
+type rateLimit struct {
+	// Status stays "rejected" while extra usage serves the calls.
+	Status       string `json:"status"`
+	ResetsAt     int64  `json:"resetsAt"`
+	UsingOverage bool   `json:"isUsingOverage"`
+	OverageInUse bool   `json:"overageInUse"`
+}
+
+func (r rateLimit) paying() bool { return r.UsingOverage || r.OverageInUse }
+
+func (r rateLimit) reached() bool { return r.Status == "rejected" && !r.UsingOverage }
 
 // summary is the last event of a run.
 type summary struct {
@@ -45,10 +58,39 @@ type summary struct {
 	// USD and Models are totals since the conversation began.
 	USD    float64 `json:"total_cost_usd"`
 	Models map[string]struct {
-		Input      int64 `json:"inputTokens"`
-		Output     int64 `json:"outputTokens"`
-		CacheWrite int64 `json:"cacheCreationInputTokens"`
+		Input      int64  `json:"inputTokens"`
+		Output     int64  `json:"outputTokens"`
+		CacheWrite int64  `json:"cacheCreationInputTokens"`
+		Provider   string `json:"provider"`
+		CostBasis  string `json:"costBasis"`
 	} `json:"modelUsage"`
+}
+
+func (s summary) tokens() (sum int64) {
+	for _, used := range s.Models {
+		sum += used.Input + used.CacheWrite + used.Output
+	}
+	return sum
+}
+
+// guessed reports whether USD has a model that the CLI does not know, at its default model's price.
+func (s summary) guessed() bool {
+	for _, used := range s.Models {
+		if used.CostBasis == "unknown" {
+			return true
+		}
+	}
+	return false
+}
+
+// onACloud reports whether a provider other than Anthropic served a call.
+func (s summary) onACloud() bool {
+	for _, used := range s.Models {
+		if used.Provider != "" && used.Provider != "firstParty" {
+			return true
+		}
+	}
+	return false
 }
 
 func (s summary) detail() string {

@@ -1,13 +1,15 @@
 package claude
 
 import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/headless"
 	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/task"
 )
-
-// unknownCost marks a run that was stopped before its calls had a price.
-var unknownCost = task.Spend{Unpriced: true}
 
 // usage is the tokens of one model call so far.
 type usage struct {
@@ -17,63 +19,153 @@ type usage struct {
 	CacheWrite int64 `json:"cache_creation_input_tokens"`
 }
 
-// meter turns the CLI's running totals into amounts that are charged once.
+// meter turns the CLI's running totals into amounts that are charged once. The CLI names
+// its own cost only when it ends, so list prices give a running one. What the meter saves
+// lets it go on after a crash of Belay.
 type meter struct {
-	// billed is false when a subscription pays.
-	billed bool
+	Conversation string `json:"conversation"`
+	// Running is set from the start of the CLI until all that it spent is charged.
+	Running bool `json:"running"`
+	// Keyed marks a key or a cloud that only the CLI knew of, and Overage a subscription
+	// that is paying for extra usage.
+	Keyed   bool `json:"keyed"`
+	Overage bool `json:"overage"`
+
+	// Reply is the id of the latest model call, and Model and Used are that call's.
+	Reply string      `json:"reply"`
+	Model string      `json:"model"`
+	Used  price.Usage `json:"used"`
+	// Owed is assumed for calls with no list price. It is charged unless the CLI knows better.
+	Owed task.Spend `json:"owed"`
+	// Covered is the part of the CLI's total that the subscription has paid for, in USD.
+	Covered float64 `json:"covered"`
+
+	// lastCovered is the part of Covered that the latest call added.
+	lastCovered task.Spend
+	path        string
+	monitor     agent.Monitor
+	session     *headless.Session
 	// price is the configured one, which overrides the CLI's.
-	price *agent.Price
-	// owes marks that there were calls whose cost only the CLI knows.
-	owes bool
-
-	model string
-	call  usage
+	price   *agent.Price
+	account account
 }
 
-// noteKey learns of a key that the CLI has from its own settings or login.
-func (m *meter) noteKey(source string) { m.billed = m.billed || source != "" && source != "none" }
-
-// begin starts on the next model call.
-func (m *meter) begin(model string) {
-	m.model, m.call = model, usage{}
+func openMeter(req agent.Request, s *headless.Session, configured *agent.Price, a account) *meter {
+	m := &meter{path: filepath.Join(req.Files, "claude-meter.json"), monitor: req.Monitor, session: s, price: configured, account: a}
+	data, _ := os.ReadFile(m.path)
+	_ = json.Unmarshal(data, m) // without the file there is nothing to go on from
+	return m
 }
 
-// read returns what a reading of the current call adds to the earlier ones. The
-// CLI names its own cost only when it ends, so list prices give a running one.
-func (m *meter) read(u usage) task.Spend {
-	added := price.Usage{
-		Input:      raise(&m.call.Input, u.Input),
-		Output:     raise(&m.call.Output, u.Output),
-		CacheRead:  raise(&m.call.CacheRead, u.CacheRead),
-		CacheWrite: raise(&m.call.CacheWrite, u.CacheWrite),
+func (m *meter) save() error { return headless.Save(m.path, "what Claude Code was charged", m) }
+
+// start notes that the CLI runs, and where it says that its key is from.
+func (m *meter) start(conversation, keySource string) error {
+	if conversation != m.Conversation {
+		m.Conversation, m.Reply, m.Covered = conversation, "", 0
 	}
-	spend := price.Anthropic.Tariff(m.model, m.price).Cost(added)
+	m.Running, m.Overage = true, false
+	m.Keyed = m.Keyed || keySource != "" && keySource != "none"
+	return m.save()
+}
+
+func (m *meter) keyed() bool { return m.Keyed || m.account.billed() }
+
+// subscribed reports whether calls cost nothing now.
+func (m *meter) subscribed() bool { return m.price == nil && !m.keyed() && !m.Overage }
+
+// tariff is what the latest call costs if it is billed.
+func (m *meter) tariff() price.Tariff {
+	if m.keyed() {
+		return price.For(m.Model, m.price, m.account.keyPayer)
+	}
+	return price.For(m.Model, m.price, price.Metered)
+}
+
+// count charges for a message, of which the CLI may show several pieces.
+func (m *meter) count(conversation string, reply message) error {
+	if reply.ID != m.Reply {
+		m.Reply, m.Model, m.Used, m.lastCovered = reply.ID, reply.Model, price.Usage{}, task.Spend{}
+		if err := m.session.Called(conversation); err != nil {
+			return err
+		}
+	}
+	return m.read(reply.Usage)
+}
+
+// read charges what a reading of the latest call adds to the earlier ones.
+func (m *meter) read(u usage) error {
+	tariff := m.tariff()
+	before := tariff.Cost(m.Used)
+	m.Used = price.Usage{
+		Input: max(m.Used.Input, u.Input), Output: max(m.Used.Output, u.Output),
+		CacheRead: max(m.Used.CacheRead, u.CacheRead), CacheWrite: max(m.Used.CacheWrite, u.CacheWrite),
+	}
+	added := tariff.Cost(m.Used)
+	added.USD, added.Tokens = added.USD-before.USD, added.Tokens-before.Tokens
+	if m.subscribed() {
+		m.Covered += added.USD
+		m.lastCovered = m.lastCovered.Plus(task.Spend{USD: added.USD, AssumedFor: added.AssumedFor})
+		added = task.Spend{Tokens: added.Tokens, Unpriced: true}
+	}
+	return m.charge(added)
+}
+
+// charge holds back the dollars that are only assumed.
+func (m *meter) charge(spend task.Spend) error {
+	if spend.AssumedFor != "" {
+		m.Owed = m.Owed.Plus(task.Spend{USD: spend.USD, AssumedFor: spend.AssumedFor})
+		spend = task.Spend{Tokens: spend.Tokens}
+	}
+	if err := m.session.Charge(m.monitor, spend); err != nil {
+		return err
+	}
+	return m.save()
+}
+
+// noteOverage learns whether extra usage is paid for. The CLI says so only after the
+// first call to which it applies.
+func (m *meter) noteOverage(paying bool) error {
+	m.Overage = paying
+	if !paying {
+		return m.save()
+	}
+	due := m.lastCovered
+	m.Covered, m.lastCovered = m.Covered-due.USD, task.Spend{}
+	return m.charge(due)
+}
+
+// left is what may still be spent.
+func (m *meter) left() task.Budget { return m.monitor.Left().Less(m.Owed) }
+
+// total charges what the conversation's totals have beyond what was charged: calls
+// that the stream does not show, such as compaction, and prices that only the CLI knows.
+func (m *meter) total(end summary) error {
+	if end.onACloud() && !m.keyed() {
+		m.Keyed, m.Covered = true, 0
+	}
+	charged := m.session.Charged
+	rest := task.Spend{Tokens: max(end.tokens()-charged.Tokens, 0)}
 	switch {
-	case m.price == nil && !m.billed:
-		spend.USD, spend.Unpriced = 0, true
-	case spend.Unpriced:
-		m.owes, spend.Unpriced = true, false
+	case m.price != nil:
+	case m.subscribed():
+		m.Covered, rest.Unpriced = max(end.USD-charged.USD-m.Owed.USD, 0), true
+	case end.guessed(), end.USD <= 0:
+		// The running figure stands.
+	case m.Covered > 0 && m.Owed.USD > 0:
+		// Covered is assumed too, so the total cannot be divided up.
+	default:
+		m.Owed, rest.USD = task.Spend{}, max(end.USD-charged.USD-m.Covered, 0)
 	}
-	return spend
+	return m.charge(rest)
 }
 
-// settle returns what the conversation's totals have beyond what was charged:
-// calls that the stream does not show, such as compaction, and unlisted prices.
-func (m *meter) settle(totals summary, charged task.Spend) task.Spend {
-	var tokens int64
-	for _, used := range totals.Models {
-		tokens += used.Input + used.CacheWrite + used.Output
+// finish charges what is still owed once the CLI has ended.
+func (m *meter) finish() error {
+	owed := m.Owed
+	m.Owed, m.Running = task.Spend{}, false
+	if err := m.session.Charge(m.monitor, owed); err != nil {
+		return err
 	}
-	rest := task.Spend{Tokens: max(tokens-charged.Tokens, 0), Unpriced: !m.billed && m.price == nil}
-	if m.billed && m.price == nil {
-		rest.USD = max(totals.USD-charged.USD, 0)
-	}
-	return rest
-}
-
-// raise lifts a counter to a reading and returns by how much.
-func raise(counter *int64, reading int64) int64 {
-	by := max(reading-*counter, 0)
-	*counter += by
-	return by
+	return m.save()
 }

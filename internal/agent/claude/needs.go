@@ -1,9 +1,6 @@
 package claude
 
 import (
-	"cmp"
-	"path/filepath"
-
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/headless"
 	"github.com/belay/belay/internal/proc"
@@ -12,7 +9,7 @@ import (
 // needs opens the folder in which the CLI keeps its conversations and renews its login.
 // A run with a key of its own needs only the conversations.
 func needs(def agent.Definition, env proc.Env) proc.Needs {
-	home := cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(env.Get("HOME"), ".claude"))
+	home := configDir(env)
 	if def.BypassesLogin() {
 		return proc.Needs{Folders: headless.Within(home, "projects", "session-env")}
 	}

@@ -19,8 +19,8 @@ var usageLimit = lazy.Compile(`(?i)(hit|reached) your [\w -]*\b(usage|session|we
 
 // outcome says what came of one start of the CLI.
 func (s *stream) outcome(ending headless.Ending, stopped error) (json.RawMessage, error) {
-	if s.summary == nil && s.meter.owes {
-		s.monitor.Charge(unknownCost)
+	if err := s.meter.finish(); err != nil {
+		return nil, err
 	}
 	result, err := s.conclude(ending, stopped)
 	if s.handedIn != nil && headless.AtLimit(err) {
@@ -74,10 +74,14 @@ func (s *stream) providerFault(end summary) *agent.Fault {
 	switch {
 	case end.HTTPStatus == http.StatusRequestEntityTooLarge:
 		return product.Fault(agent.Overflow, end.detail())
-	case !s.resetAt.IsZero(), usageLimit.MatchString(end.detail()):
+	case end.HTTPStatus >= http.StatusInternalServerError:
+		return product.Fault(agent.Unavailable, end.detail())
+	case s.limit.reached():
 		fault := product.Fault(agent.Limited, end.detail())
-		fault.RetryAfter = max(time.Until(s.resetAt), 0)
+		fault.RetryAfter = max(time.Until(time.Unix(s.limit.ResetsAt, 0)), 0)
 		return fault
+	case usageLimit.MatchString(end.detail()):
+		return product.Fault(agent.Limited, end.detail())
 	case s.failure.permanent(), agent.Permanent(end.HTTPStatus):
 		return product.Fault(agent.Refused, end.detail())
 	default:

@@ -2,7 +2,6 @@ package claude
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/headless"
@@ -12,13 +11,11 @@ import (
 type stream struct {
 	monitor agent.Monitor
 	session *headless.Session
-	meter   meter
+	meter   *meter
 	resumed bool
 
 	started  bool
 	stopping bool
-	// reply is the id of the model's latest message.
-	reply string
 	// running holds the tool calls that have no answer yet, by id.
 	running map[string]block
 
@@ -27,11 +24,11 @@ type stream struct {
 	refusal  string
 
 	failure failure
-	resetAt time.Time
+	limit   rateLimit
 	summary *summary
 }
 
-func follow(req agent.Request, s *headless.Session, m meter) *stream {
+func follow(req agent.Request, s *headless.Session, m *meter) *stream {
 	return &stream{monitor: req.Monitor, session: s, meter: m, resumed: s.ID != "", running: map[string]block{}}
 }
 
@@ -57,12 +54,11 @@ func (s *stream) event(e event) error {
 	case "user":
 		return s.answers(e.Message.Content)
 	case "rate_limit_event":
-		if s.resetAt = (time.Time{}); e.RateLimit.Status == "rejected" {
-			s.resetAt = time.Unix(e.RateLimit.ResetsAt, 0)
-		}
+		s.limit = e.RateLimit
+		return s.meter.noteOverage(s.limit.paying())
 	case "result":
 		s.summary = &e.summary
-		return s.session.Charge(s.monitor, s.meter.settle(e.summary, s.session.Charged))
+		return s.meter.total(e.summary)
 	}
 	return nil
 }
@@ -71,7 +67,7 @@ func (s *stream) system(e event) error {
 	switch {
 	case e.Subtype == "init":
 		s.started = true
-		s.meter.noteKey(e.KeySource)
+		return s.meter.start(e.SessionID, e.KeySource)
 	case e.Status == "requesting":
 		return s.checkBudget()
 	}
@@ -81,9 +77,9 @@ func (s *stream) system(e event) error {
 func (s *stream) partial(e event) error {
 	switch e.Partial.Type {
 	case "message_start":
-		return s.count(e.SessionID, e.Partial.Message)
+		return s.meter.count(e.SessionID, e.Partial.Message)
 	case "message_delta":
-		if err := s.session.Charge(s.monitor, s.meter.read(e.Partial.Usage)); err != nil {
+		if err := s.meter.read(e.Partial.Usage); err != nil {
 			return err
 		}
 		if s.handedIn == nil { // otherwise the CLI is about to end by itself
@@ -93,27 +89,15 @@ func (s *stream) partial(e event) error {
 	return nil
 }
 
-// count charges for a message, of which the CLI may show several pieces.
-func (s *stream) count(conversation string, m message) error {
-	if m.ID != s.reply {
-		s.reply = m.ID
-		s.meter.begin(m.Model)
-		if err := s.session.Called(conversation); err != nil {
-			return err
-		}
-	}
-	return s.session.Charge(s.monitor, s.meter.read(m.Usage))
-}
-
 func (s *stream) checkBudget() error {
-	if s.monitor.Left().Empty() {
+	if s.meter.left().Empty() {
 		return agent.ErrBudget
 	}
 	return nil
 }
 
 func (s *stream) assistant(e event) error {
-	if e.Error != "" || e.Message.Model == "<synthetic>" { // the CLI wrote it, not the model
+	if e.synthetic() {
 		s.failure = e.Error
 		return nil
 	}
@@ -129,7 +113,7 @@ func (s *stream) assistant(e event) error {
 			s.handedIn = b.Input
 		}
 	}
-	return s.count(e.SessionID, e.Message)
+	return s.meter.count(e.SessionID, e.Message)
 }
 
 func (s *stream) answers(blocks content) error {

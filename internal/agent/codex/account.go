@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -23,23 +26,61 @@ type account struct {
 	keyEnv string
 	// login leaves the provider and its credential to the user's own Codex home.
 	login bool
-	// billed is false when a subscription pays.
-	billed bool
+	payer price.Payer
 }
 
 func accountOf(def agent.Definition, env proc.Env) account {
 	switch {
 	case def.BypassesLogin():
-		return account{keyEnv: def.APIKeyEnv, billed: true}
+		return account{keyEnv: def.APIKeyEnv, payer: price.At(def.BaseURL, def.APIKeyEnv != "")}
 	case env.Get(keyVariable) != "":
-		return account{keyEnv: keyVariable, billed: true}
+		return account{keyEnv: keyVariable, payer: price.Metered}
 	default:
-		return account{login: true, billed: storesKey(userHome(env))}
+		return account{login: true, payer: payerOf(userHome(env))}
 	}
 }
 
 func userHome(env proc.Env) string {
 	return cmp.Or(env.Get(homeVariable), filepath.Join(env.Get("HOME"), ".codex"))
+}
+
+// settings is what Belay reads of the user's config.toml.
+type settings struct {
+	Provider  string `toml:"model_provider"`
+	BaseURL   string `toml:"openai_base_url"`
+	Providers map[string]struct {
+		BaseURL   string         `toml:"base_url"`
+		UsesLogin bool           `toml:"requires_openai_auth"`
+		KeyEnv    string         `toml:"env_key"`
+		Token     string         `toml:"experimental_bearer_token"`
+		Auth      map[string]any `toml:"auth"`
+		Headers   map[string]any `toml:"env_http_headers"`
+	} `toml:"model_providers"`
+}
+
+// readSettings finds none in a missing file. Of a broken one, the CLI complains.
+func readSettings(home string) (s settings) {
+	data, _ := os.ReadFile(filepath.Join(home, "config.toml"))
+	_ = toml.Unmarshal(data, &s)
+	return s
+}
+
+// payerOf is who pays for the provider that the user's own Codex is set up with.
+func payerOf(home string) price.Payer {
+	s := readSettings(home)
+	provider := s.Providers[s.Provider]
+	keyed := provider.KeyEnv != "" || provider.Token != "" || len(provider.Auth)+len(provider.Headers) > 0
+	usesLogin := s.Provider == "" || s.Provider == "openai" || provider.UsesLogin
+	switch {
+	case keyed, strings.HasPrefix(s.Provider, "amazon-bedrock"):
+		return price.At(provider.BaseURL, true)
+	case !usesLogin:
+		return price.Local
+	case storesKey(home):
+		return price.At(cmp.Or(provider.BaseURL, s.BaseURL), true)
+	default:
+		return price.Subscription
+	}
 }
 
 // storesKey tells a login with an API key from a subscription.

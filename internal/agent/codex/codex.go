@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/headless"
 	"github.com/belay/belay/internal/agent/login"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -40,8 +41,8 @@ func Describe(def agent.Definition, env proc.Env) string {
 	payer := headless.Subscription
 	if a := accountOf(def, env); a.keyEnv != "" {
 		payer = "the key in " + a.keyEnv
-	} else if a.billed {
-		payer = "the key that it is logged in with"
+	} else if a.payer != price.Subscription {
+		payer = "the key or provider that it is set up with"
 	}
 	return product.Describe(def, payer)
 }
@@ -52,12 +53,11 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 	if err := prepare(req, payer); err != nil {
 		return nil, agent.Faultf(agent.Crashed, "cannot prepare the run of Codex: %v", err)
 	}
-	costs := meter{billed: payer.billed, price: c.def.Price}
-	if err := settleCrash(req, costs); err != nil {
+	if err := c.Settle(req); err != nil {
 		return nil, err
 	}
 	return headless.Converse(ctx, req, handIn, func(ctx context.Context, s *headless.Session, message string) (json.RawMessage, error) {
-		return newStart(req, s, costs, payer.home(req)).run(ctx, headless.Program{
+		return newStart(req, s, c.meter(req), payer.home(req)).run(ctx, headless.Program{
 			Argv:  slices.Concat(c.argv, arguments(c.def, req, payer, s.ID)),
 			Env:   payer.environment(req),
 			Needs: payer.needs(req),
@@ -65,6 +65,19 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 			Log:   filepath.Join(req.Files, "codex.jsonl"),
 		})
 	})
+}
+
+// Settle implements agent.Settler.
+func (c cli) Settle(req agent.Request) error {
+	s, err := headless.OpenSession(req)
+	if err != nil {
+		return err
+	}
+	return follow(req, s, c.meter(req)).finish()
+}
+
+func (c cli) meter(req agent.Request) meter {
+	return meter{payer: accountOf(c.def, req.Env).payer, price: c.def.Price}
 }
 
 func schemaPath(req agent.Request) string { return filepath.Join(req.Files, "codex-schema.json") }

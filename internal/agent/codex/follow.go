@@ -34,15 +34,6 @@ func follow(req agent.Request, s *headless.Session, m meter) *follower {
 	return &follower{req: req, session: s, meter: m, rollout: loadRollout(req), heard: time.Now(), open: map[string]payload{}}
 }
 
-// settleCrash charges for what the CLI did after an earlier Belay had died.
-func settleCrash(req agent.Request, m meter) error {
-	s, err := headless.OpenSession(req)
-	if err != nil {
-		return err
-	}
-	return follow(req, s, m).finish()
-}
-
 // catchUp takes what is new. An error is the reason to stop the CLI.
 func (f *follower) catchUp() error { return f.rollout.read(f.line) }
 

@@ -2,17 +2,12 @@ package codex
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/login"
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/proc"
 )
-
-var ownProvider = lazy.Compile(`(?m)^\s*model_provider\s*=`)
 
 // Login asks `codex login status`, which knows only of a stored login.
 func Login(ctx context.Context, def agent.Definition, env proc.Env) login.Status {
@@ -22,8 +17,7 @@ func Login(ctx context.Context, def agent.Definition, env proc.Env) login.Status
 			return login.Has("the key in " + payer.keyEnv)
 		}
 		return login.Ask(ctx, append(argv, "login", "status"), payer.environment(agent.Request{Env: env}), func(stdout, stderr string) login.Status {
-			settings, _ := os.ReadFile(filepath.Join(userHome(env), "config.toml")) // it need not exist
-			return readStatus(stdout+stderr, ownProvider.Match(settings))
+			return readStatus(stdout+stderr, readSettings(userHome(env)).Provider != "")
 		})
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -51,6 +52,27 @@ func TestQuoteKeepsTextAsText(t *testing.T) {
 	}
 }
 
+func TestTheUsersOwnProviderMayBePaid(t *testing.T) {
+	const mine = "model_provider = 'mine'\n[model_providers.mine]\n"
+	for config, want := range map[string]price.Payer{
+		"":                                   price.Subscription,
+		"model_provider = 'ollama'":          price.Local,
+		"model_provider = 'amazon-bedrock'":  price.Metered,
+		mine + "requires_openai_auth = true": price.Subscription,
+		mine + "base_url = 'https://models.test'":                price.Local,
+		mine + "base_url = 'https://models.test'\nenv_key = 'K'": price.Metered,
+		mine + "base_url = 'http://localhost:1'\nenv_key = 'K'":  price.Local,
+	} {
+		home := t.TempDir()
+		if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte(config), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := payerOf(home); got != want {
+			t.Errorf("%q: got the payer %d, want %d", config, got, want)
+		}
+	}
+}
+
 func TestWhoPays(t *testing.T) {
 	home := t.TempDir()
 	if err := os.WriteFile(filepath.Join(home, "auth.json"), []byte(`{"auth_mode":"chatgpt","OPENAI_API_KEY":"k"}`), 0o600); err != nil {
@@ -68,7 +90,7 @@ func TestWhoPays(t *testing.T) {
 			t.Errorf("%q does not say %q", got, want)
 		}
 	}
-	subscription := meter{billed: accountOf(agent.Definition{}, env).billed}
+	subscription := meter{payer: accountOf(agent.Definition{}, env).payer}
 	if spend := subscription.cost("gpt-5.5", usage{Input: 100, CacheRead: 40, Output: 5}); spend.USD != 0 || spend.Tokens != 65 || !spend.Unpriced {
 		t.Errorf("a subscription spent %+v", spend)
 	}

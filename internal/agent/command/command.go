@@ -5,12 +5,7 @@ package command
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/belay/belay/internal/agent"
@@ -19,12 +14,8 @@ import (
 	"github.com/belay/belay/internal/task"
 )
 
-const (
-	// maxTries is far more than supervision and restarts add up to.
-	maxTries = 1000
-	// maxShown is how many lines of one try's output become steps.
-	maxShown = 200
-)
+// maxShown is how many lines of one try's output become steps.
+const maxShown = 200
 
 type program struct{ argv []string }
 
@@ -47,12 +38,35 @@ func Describe(def agent.Definition) string {
 	return fmt.Sprintf("the program %s, which pays its own way; the price is unknown unless it reports cost_usd", name)
 }
 
-// Run starts the program once. It has no conversation, so every try gets the
-// whole prompt and all the guidance so far.
+// Run starts the program once, unless its last try has left a result that nobody has
+// refused. It has no conversation, so every try gets the whole prompt and all the
+// guidance so far.
 func (p program) Run(ctx context.Context, req agent.Request) (json.RawMessage, error) {
+	if err := p.Settle(req); err != nil {
+		return nil, err
+	}
+	if last, ok := lastTry(req); ok && !last.Failed && req.Correction == "" {
+		if result, err := readResult(last.result()); err == nil {
+			return result.text, nil
+		}
+	}
 	if req.Monitor.Left().Empty() {
 		return nil, agent.ErrBudget
 	}
+	return p.start(ctx, req)
+}
+
+// Settle implements agent.Settler.
+func (program) Settle(req agent.Request) error {
+	last, ok := lastTry(req)
+	if !ok || last.Charged {
+		return nil
+	}
+	result, _ := readResult(last.result()) // an invalid one may still name a cost
+	return last.charge(req.Monitor, result)
+}
+
+func (p program) start(ctx context.Context, req agent.Request) (json.RawMessage, error) {
 	session, err := headless.OpenSession(req)
 	if err != nil {
 		return nil, err
@@ -64,20 +78,25 @@ func (p program) Run(ctx context.Context, req agent.Request) (json.RawMessage, e
 	if err != nil {
 		return nil, agent.Faultf(agent.Crashed, "cannot prepare the program's files: %v", err)
 	}
-
 	prompt := headless.Message(req.Prompt, headless.Guidance(session.Guidance),
 		t.howToHandIn(req.Schema), headless.Correction(req.Correction))
+	t.PromptBytes = len(prompt)
+	if err := t.save(); err != nil {
+		return nil, err
+	}
+
 	show := showLines(req.Monitor, t.log())
 	ending, err := headless.Program{
-		Argv: p.argv, Stdin: prompt, Log: t.log(), Stdout: show, Stderr: show,
-		Needs: proc.Needs{Folders: []string{string(t)}},
+		Argv: p.argv, Stdin: prompt, Log: t.log(), Stdout: show, Stderr: show, MayOutlive: true,
+		Needs: proc.Needs{Folders: []string{t.dir()}},
 		Env: req.Env.With("BELAY_ROLE="+string(req.Role), "BELAY_TASK="+string(req.Task),
 			"BELAY_SCHEMA="+t.schema(), "BELAY_RESULT="+t.result()),
 	}.Run(ctx, req)
 
 	// However the program ended, it may have spent money.
 	result, invalid := readResult(t.result())
-	req.Monitor.Charge(result.spend(prompt))
+	t.Failed = err != nil || !ending.OK()
+	unsaved := t.charge(req.Monitor, result)
 	switch {
 	case err != nil:
 		return nil, err
@@ -86,35 +105,8 @@ func (p program) Run(ctx context.Context, req agent.Request) (json.RawMessage, e
 	case invalid != nil:
 		return nil, &agent.Fault{Kind: agent.Invalid, Detail: invalid.Error()}
 	default:
-		return result.text, nil
+		return result.text, unsaved
 	}
-}
-
-// try is the folder of one start of the program. It is always new, so that an
-// earlier try's result cannot pass for this one's.
-type try string
-
-func newTry(req agent.Request) (try, error) {
-	for n := 1; n <= maxTries; n++ {
-		dir := filepath.Join(req.Files, "try-"+strconv.Itoa(n))
-		switch err := os.Mkdir(dir, 0o700); {
-		case err == nil:
-			return try(dir), os.WriteFile(try(dir).schema(), req.Schema, 0o600)
-		case !errors.Is(err, fs.ErrExist):
-			return "", err
-		}
-	}
-	return "", fmt.Errorf("%s already holds %d tries", req.Files, maxTries)
-}
-
-func (t try) schema() string { return filepath.Join(string(t), "schema.json") }
-func (t try) result() string { return filepath.Join(string(t), "result.json") }
-func (t try) log() string    { return filepath.Join(string(t), "output.log") }
-
-func (t try) howToHandIn(schema json.RawMessage) string {
-	return fmt.Sprintf("## How to hand in your result\n\n"+
-		"Write it as one JSON object, and nothing else, to the file that $BELAY_RESULT names:\n\n%s\n\n"+
-		"It must fit this JSON Schema, which is also in the file that $BELAY_SCHEMA names:\n\n%s", t.result(), schema)
 }
 
 // showLines reports the first lines of output as steps.

@@ -73,6 +73,8 @@ func TestFaultsAndTheirCost(t *testing.T) {
 		{"no result", "true", agent.Invalid, "wrote no result", unpriced},
 		{"prose", write("looks good"), agent.Invalid, `not a JSON object: "looks good"`, unpriced},
 		{"broken JSON", write(`{"summary":`), agent.Invalid, "not valid JSON", unpriced},
+		{"a cost in broken JSON", write(`{"cost_usd": 0.5, "summary":`), agent.Invalid, "not valid JSON", 1.5},
+		{"a cost in a huge result", `{ head -c 5000000 /dev/zero; echo '"cost_usd":1}'; } > "$BELAY_RESULT"`, agent.Invalid, "under 4 MiB", 3},
 		{"folder", `mkdir "$BELAY_RESULT"`, agent.Invalid, "not a regular file", unpriced},
 		{"huge", `head -c 5000000 /dev/zero > "$BELAY_RESULT"`, agent.Invalid, "under 4 MiB", unpriced},
 		{"negative cost", write(`{"summary":"done","cost_usd":-5}`), agent.Invalid, "cost_usd is -5", unpriced},
@@ -92,6 +94,17 @@ func TestFaultsAndTheirCost(t *testing.T) {
 				t.Errorf("three tries spent %+v", spent)
 			}
 		})
+	}
+}
+
+func TestOnlyAResultThatDidNotFailIsUsedAgain(t *testing.T) {
+	for ending, tries := range map[string]float64{"exit 0": 1, "exit 1": 2} {
+		a, scene := shell(t, `echo '{"summary":"done","cost_usd":1}' > "$BELAY_RESULT"; `+ending)
+		_, first := a.Run(t.Context(), scene.Request)
+		_, second := a.Run(t.Context(), scene.Request)
+		if spent := scene.Seen.Spent(); spent.USD != tries || (first == nil) != (second == nil) {
+			t.Errorf("%s: spent %s, with the errors %v and %v", ending, spent, first, second)
+		}
 	}
 }
 

@@ -9,14 +9,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/belay/belay/internal/agent/headless"
 	"github.com/belay/belay/internal/agent/price"
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/task"
 )
 
 const (
 	maxResult = 4 << 20
+	// maxSearched is how much of a longer result is searched for its cost.
+	maxSearched = 64 << 20
 	// maxCost, in USD, is where a reported cost must be a mistake.
 	maxCost = 1e6
 )
@@ -29,11 +33,11 @@ type result struct {
 
 // spend is the reported cost or, without one, a guess at the tokens, so that
 // the token budget bounds a program that names no price.
-func (r result) spend(prompt string) task.Spend {
+func (r result) spend(promptBytes int) task.Spend {
 	if r.usd != nil {
 		return task.Spend{USD: *r.usd}
 	}
-	return task.Spend{Tokens: price.Tokens(len(prompt) + len(r.text)), Unpriced: true}
+	return task.Spend{Tokens: price.Tokens(promptBytes + len(r.text)), Unpriced: true}
 }
 
 func readResult(path string) (result, error) {
@@ -41,8 +45,27 @@ func readResult(path string) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	if len(text) > maxResult {
+		return result{usd: findCost(text)}, fmt.Errorf("the result is too long; keep it under %d MiB", maxResult>>20)
+	}
 	usd, err := readCost(text)
+	if err != nil {
+		usd = findCost(text)
+	}
 	return result{text: text, usd: usd}, err
+}
+
+var costField = lazy.Compile(`"cost_usd"\s*:\s*(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)`)
+
+// findCost returns the highest cost that an invalid result names, or nil.
+func findCost(text []byte) (highest *float64) {
+	for _, field := range costField.FindAllStringSubmatch(string(text), -1) {
+		usd, err := strconv.ParseFloat(field[1], 64)
+		if err == nil && usd <= maxCost && (highest == nil || usd > *highest) {
+			highest = &usd
+		}
+	}
+	return highest
 }
 
 func readFile(path string) ([]byte, error) {
@@ -54,15 +77,13 @@ func readFile(path string) ([]byte, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("the result at $BELAY_RESULT is not a regular file")
-	case info.Size() > maxResult:
-		return nil, fmt.Errorf("the result has %d bytes; keep it under %d MiB", info.Size(), maxResult>>20)
 	}
 	file, err := headless.OpenWritten(filepath.Dir(path), path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxResult))
+	text, err := io.ReadAll(io.LimitReader(file, maxSearched))
 	return bytes.TrimSpace(text), err
 }
 

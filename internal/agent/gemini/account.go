@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/proc"
 )
@@ -38,6 +39,19 @@ type account struct {
 	model string
 	// home holds the user's .gemini folder. It is empty when no login may be used.
 	home string
+}
+
+func (a account) payer(def agent.Definition, env proc.Env) price.Payer {
+	switch {
+	case def.BaseURL != "":
+		return price.At(def.BaseURL, def.APIKeyEnv != "")
+	case !a.auth.billed():
+		return price.Subscription
+	case a.auth == vertex:
+		return price.At(env.Get("GOOGLE_VERTEX_BASE_URL"), true)
+	default:
+		return price.At(env.Get("GOOGLE_GEMINI_BASE_URL"), true)
+	}
 }
 
 // findAccount picks a credential in the CLI's own order, unless def names one.

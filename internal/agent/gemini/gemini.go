@@ -63,18 +63,32 @@ func Describe(def agent.Definition, env proc.Env) string {
 
 // Run starts the CLI, or resumes the conversation of an earlier Run.
 func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error) {
+	if err := c.Settle(req); err != nil {
+		return nil, err
+	}
 	handIn := headless.Message(shellAdvice(req.Role), headless.AskForAnswer(req.Schema))
 	return headless.Converse(ctx, req, handIn, func(ctx context.Context, s *headless.Session, message string) (json.RawMessage, error) {
 		return c.start(ctx, req, s, message)
 	})
 }
 
-func (c cli) start(ctx context.Context, req agent.Request, s *headless.Session, message string) (json.RawMessage, error) {
-	h, a := home(filepath.Join(req.Files, "gemini")), findAccount(c.def, req.Env)
-	books := openLedger(h, req.Monitor, s, rates{price: c.def.Price, billed: a.auth.billed()})
-	if err := books.catchUp(req); err != nil {
-		return nil, err
+// Settle implements agent.Settler.
+func (c cli) Settle(req agent.Request) error {
+	s, err := headless.OpenSession(req)
+	if err != nil {
+		return err
 	}
+	return c.ledger(req, s).catchUp()
+}
+
+func (c cli) ledger(req agent.Request, s *headless.Session) *ledger {
+	payer := findAccount(c.def, req.Env).payer(c.def, req.Env)
+	return openLedger(home(filepath.Join(req.Files, "gemini")), req.Monitor, s, rates{price: c.def.Price, payer: payer})
+}
+
+func (c cli) start(ctx context.Context, req agent.Request, s *headless.Session, message string) (json.RawMessage, error) {
+	books := c.ledger(req, s)
+	h, a := books.home, findAccount(c.def, req.Env)
 	past, err := h.recall(s.ID)
 	if err != nil {
 		return nil, err

@@ -18,20 +18,23 @@ type tokens struct {
 	Cached   int64 `json:"cached"`
 	Output   int64 `json:"output"`
 	Thoughts int64 `json:"thoughts"`
+	// Tool is input that the provider's own tools have added.
+	Tool  int64 `json:"tool"`
+	Total int64 `json:"total"`
+}
+
+func (t tokens) usage() price.Usage {
+	return price.Counts{Prompt: t.Input + t.Tool, CacheRead: min(t.Cached, t.Input), Completion: t.Output + t.Thoughts, Total: t.Total}.Usage()
 }
 
 // rates turn tokens into spending, since the CLI names no cost.
 type rates struct {
 	price *agent.Price
-	// billed is false when a subscription pays.
-	billed bool
+	payer price.Payer
 }
 
 func (r rates) cost(model string, t tokens) task.Spend {
-	cached := max(min(t.Cached, t.Input), 0)
-	return price.Google(model).Paid(model, r.price, r.billed).Cost(price.Usage{
-		Input: max(t.Input-cached, 0), CacheRead: cached, Output: max(t.Output+t.Thoughts, 0),
-	})
+	return price.For(model, r.price, r.payer).Cost(t.usage())
 }
 
 // ledger charges each model call of a start once. What it saves lets the next
@@ -64,7 +67,7 @@ func (l *ledger) path() string { return l.home.path("ledger.json") }
 func (l *ledger) save() error { return headless.Save(l.path(), "what Gemini CLI was charged", l) }
 
 // catchUp charges the calls that the last start made while nobody was watching.
-func (l *ledger) catchUp(req agent.Request) error {
+func (l *ledger) catchUp() error {
 	j, ok := l.home.journal(l.Conversation)
 	if !ok {
 		return nil
@@ -79,7 +82,7 @@ func (l *ledger) catchUp(req agent.Request) error {
 			return err
 		}
 	}
-	return l.session.Limit(req)
+	return nil
 }
 
 // begin opens the books of a new start.
@@ -96,11 +99,12 @@ func (l *ledger) charge(m message, j *journal) error {
 	if m.Model != "" {
 		l.model = m.Model
 	}
-	// A server that reports no usage must not escape the token budget.
-	spend := task.Spend{Tokens: price.Tokens(int(j.offset)), Unpriced: true}
+	// A server that reports no usage must not escape the budget.
+	spend := l.rates.cost(l.model, tokens{Input: price.Tokens(int(j.offset))})
+	spend.Unpriced = true
 	if t := m.Tokens; t != nil {
 		spend = l.rates.cost(l.model, *t)
-		l.sum = tokens{Input: l.sum.Input + t.Input, Cached: l.sum.Cached + t.Cached, Output: l.sum.Output + t.Output + t.Thoughts}
+		l.sum = tokens{Input: l.sum.Input + t.Input, Cached: l.sum.Cached + t.Cached, Output: l.sum.Output + t.usage().Output + t.Tool}
 	}
 	l.Charged = append(l.Charged, m.ID)
 	if err := l.session.Charge(l.monitor, spend); err != nil {

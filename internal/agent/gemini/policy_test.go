@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/agenttest"
 	"github.com/belay/belay/internal/agent/headless"
+	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
@@ -49,11 +50,13 @@ func TestCost(t *testing.T) {
 		tokens
 		want task.Spend
 	}{
-		"listed":       {rates{billed: true}, "gemini-3.1-pro-preview", call, task.Spend{USD: 0.23, Tokens: 60_000}},
-		"long":         {rates{billed: true}, "gemini-2.5-pro", tokens{Input: 400_000}, task.Spend{USD: 1, Tokens: 400_000}},
-		"long on flat": {rates{billed: true}, "gemini-2.5-flash", tokens{Input: 1e6}, task.Spend{USD: 0.3, Tokens: 1e6}},
-		"unlisted":     {rates{billed: true}, "gemini-9", call, task.Spend{Tokens: 60_000, Unpriced: true}},
-		"subscription": {rates{}, "gemini-2.5-pro", call, task.Spend{Tokens: 60_000, Unpriced: true}},
+		"listed":             {rates{payer: price.Metered}, "gemini-3.1-pro-preview", call, task.Spend{USD: 0.23, Tokens: 60_000}},
+		"long":               {rates{payer: price.Metered}, "gemini-2.5-pro", tokens{Input: 400_000}, task.Spend{USD: 1, Tokens: 400_000}},
+		"long on flat":       {rates{payer: price.Metered}, "gemini-2.5-flash", tokens{Input: 1e6}, task.Spend{USD: 0.3, Tokens: 1e6}},
+		"unlisted":           {rates{payer: price.Metered}, "gemini-9", call, task.Spend{USD: 1.05, Tokens: 60_000}},
+		"unlisted and local": {rates{payer: price.Local}, "gemini-9", call, task.Spend{Tokens: 60_000, Unpriced: true}},
+		"a larger total":     {rates{payer: price.Metered}, "gemini-2.5-pro", tokens{Input: 600, Tool: 200, Output: 10, Total: 1800}, task.Spend{USD: 0.011, Tokens: 1800}},
+		"subscription":       {rates{}, "gemini-2.5-pro", call, task.Spend{Tokens: 60_000, Unpriced: true}},
 	} {
 		got := c.cost(c.model, c.tokens)
 		if math.Abs(got.USD-c.want.USD) > 1e-9 || got.Tokens != c.want.Tokens || got.Unpriced != c.want.Unpriced {
@@ -106,7 +109,7 @@ func TestCallsThatNobodyWatchedAreChargedOnce(t *testing.T) {
 	for range 2 {
 		s, err := headless.OpenSession(scene.Request)
 		if err == nil {
-			err = openLedger(h, scene.Seen, s, rates{}).catchUp(scene.Request)
+			err = openLedger(h, scene.Seen, s, rates{}).catchUp()
 		}
 		if err != nil || scene.Seen.Spent().Tokens != 105 || s.Calls != 1 {
 			t.Fatalf("spent %+v in %+v: %v", scene.Seen.Spent(), s, err)

@@ -34,6 +34,8 @@ type Program struct {
 	// Silence is how long the program may print nothing before it counts as
 	// hung. Zero means as long as it likes.
 	Silence time.Duration
+	// MayOutlive is that of proc.Cmd.
+	MayOutlive bool
 	// Stdout and Stderr get each line as it comes, never at the same time, and
 	// must not keep it. The first error stops the program; lines that it prints
 	// while it dies are still delivered. Either may be nil.
@@ -80,7 +82,7 @@ func (p Program) Run(ctx context.Context, req agent.Request) (Ending, error) {
 	p.Needs.Provider = true
 	exit, err := proc.Run(running, proc.Cmd{
 		Argv: p.Argv, Dir: req.Dir, Env: p.Env, Owner: req.Owner, Timeout: backstop(ctx),
-		Sandbox: req.Sandbox, Needs: p.Needs,
+		Sandbox: req.Sandbox, Needs: p.Needs, MayOutlive: p.MayOutlive,
 		Stdin:  strings.NewReader(p.Stdin),
 		Stdout: io.MultiWriter(dog, log, output, stdout),
 		Stderr: io.MultiWriter(dog, log, output, stderr),

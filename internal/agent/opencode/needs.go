@@ -12,13 +12,16 @@ func folder(env proc.Env, variable, inHome string) string {
 	return filepath.Join(cmp.Or(env.Get(variable), filepath.Join(env.Get("HOME"), inHome)), string(product.Kind))
 }
 
+func loginPath(env proc.Env) string {
+	return filepath.Join(folder(env, "XDG_DATA_HOME", ".local/share"), "auth.json")
+}
+
 // needs opens the folders of the CLI's conversations and login, and not that of its
 // settings and plugins.
 func needs(env proc.Env) proc.Needs {
-	data := folder(env, "XDG_DATA_HOME", ".local/share")
 	return proc.Needs{
-		Folders: []string{data, folder(env, "XDG_STATE_HOME", ".local/state"), folder(env, "XDG_CACHE_HOME", ".cache")},
-		Logins:  []string{filepath.Join(data, "auth.json")},
+		Folders: []string{filepath.Dir(loginPath(env)), folder(env, "XDG_STATE_HOME", ".local/state"), folder(env, "XDG_CACHE_HOME", ".cache")},
+		Logins:  []string{loginPath(env)},
 		Read:    []string{folder(env, "XDG_CONFIG_HOME", ".config")},
 	}
 }

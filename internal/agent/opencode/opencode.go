@@ -54,7 +54,7 @@ func New(def agent.Definition, env proc.Env) (agent.Agent, error) {
 
 // Describe says in one line what runs and who pays.
 func Describe(def agent.Definition, _ proc.Env) string {
-	return product.Describe(def, "its own login or its provider's usual key; where it reports no cost, the token budget caps it")
+	return product.Describe(def, "its own login or its provider's usual key; a subscription has no known price, so the token budget caps it")
 }
 
 // Run starts the CLI, or resumes the conversation of an earlier Run.
@@ -74,7 +74,7 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 		if err != nil {
 			return nil, err
 		}
-		events := follow(req, s, newMeter(c.def, message))
+		events := follow(req, s, newMeter(c.def, req.Env, message))
 		ending, err := headless.Program{
 			Argv:    slices.Concat(c.argv, c.flags(req, s)),
 			Env:     env,

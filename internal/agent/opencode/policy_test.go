@@ -60,7 +60,7 @@ func replay(t *testing.T, def agent.Definition, lines ...string) (*agenttest.Sce
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := follow(scene.Request, session, newMeter(def, strings.Repeat("four", 99)))
+	s := follow(scene.Request, session, newMeter(def, nil, strings.Repeat("four", 99)))
 	var stopped error
 	for _, line := range lines {
 		if err := s.line([]byte(line)); stopped == nil {
@@ -116,6 +116,8 @@ func TestCharges(t *testing.T) {
 		"a configured price":           {own, []string{end("0.5")}, 0.002, 1100, false},
 		"a subscription":               {agent.Definition{Model: "openai/gpt-5.5"}, []string{end("0")}, 0, 1100, true},
 		"a list price":                 {agent.Definition{Model: "openai/gpt-5.5", APIKeyEnv: "K"}, []string{end("0")}, 0.0105, 1100, false},
+		"no known price":               {agent.Definition{Model: "mine/large", APIKeyEnv: "K"}, []string{end("0")}, 0.02, 1100, false},
+		"a larger total":               {own, []string{`{"type":"step_finish","part":{"cost":1,"tokens":{"input":1000,"output":20,"total":3000}}}`}, 0.011, 3000, false},
 		"a first call killed":          {own, nil, 0.0001, 100, true},
 		"a later call killed":          {own, []string{end("0"), start}, 0.004, 2200, true},
 		"a server that counts nothing": {own, []string{`{"type":"step_finish"}`}, 0.0001, 100, true},

@@ -2,75 +2,118 @@
 package price
 
 import (
+	"cmp"
+	"net/netip"
+	"net/url"
+	"strings"
+
 	"github.com/belay/belay/internal/agent"
-	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/task"
 )
 
-// Usage counts a call's tokens. The three kinds of input do not overlap.
-type Usage struct {
-	Input, CacheRead, CacheWrite, Output int64
+// Payer is what stands behind a call. The zero value is a subscription.
+type Payer int
+
+// The payers.
+const (
+	// Subscription has paid for every call already.
+	Subscription Payer = iota
+	// Local is a loopback or keyless server. It may be a gateway, so a listed model
+	// costs its price, but any other is free.
+	Local
+	// Metered is an account that is billed by the token.
+	Metered
+)
+
+// At is the payer of calls to a server. An empty baseURL is the provider's own.
+func At(baseURL string, keyed bool) Payer {
+	if !keyed || isLoopback(baseURL) {
+		return Local
+	}
+	return Metered
 }
 
-// Prompt is the size of the request.
-func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
-
-// Tokens estimates a text that nobody counted, by the usual rule for English and code.
-func Tokens(bytes int) int64 { return int64(bytes/4 + 1) }
-
-// List is what a provider charges.
-type List struct {
-	// Models is keyed by a model's name without its date.
-	Models map[string]agent.Price
-	// CacheRead and CacheWrite are multiples of the input price, for a Price
-	// that does not state its own.
-	CacheRead, CacheWrite float64
-	// LongPrompt, if set, is the number of tokens above which a listed model
-	// charges twice as much for input and half as much again for output.
-	LongPrompt int64
+func isLoopback(baseURL string) bool {
+	address, err := url.Parse(baseURL)
+	if err != nil {
+		return false
+	}
+	host := strings.TrimSuffix(strings.ToLower(address.Hostname()), ".")
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.IsLoopback() || ip.IsUnspecified()
+	}
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
-// Tariff is one model's prices in USD per million tokens.
+// Basis says where a Tariff has its prices from.
+type Basis int
+
+// The bases.
+const (
+	// None counts only tokens.
+	None Basis = iota
+	// Configured is the user's own price, which overrides even a reported cost.
+	Configured
+	// Listed is the model's list price.
+	Listed
+	// Assumed is the dearest that any listed model would charge.
+	Assumed
+)
+
+// Tariff prices the calls of one model.
 type Tariff struct {
-	Known                                bool
-	input, cacheRead, cacheWrite, output float64
-	longPrompt                           int64
+	Basis Basis
+	name  string
+	model model
 }
 
-var snapshotDate = lazy.Compile(`-\d{4}-?\d{2}-?\d{2}$`)
-
-// Tariff looks a model up, unless the user has set its price.
-func (l List) Tariff(model string, override *agent.Price) Tariff {
-	price, known := l.Models[snapshotDate.ReplaceAllString(model, "")]
-	t := Tariff{Known: known, longPrompt: l.LongPrompt}
-	if override != nil {
-		price, t = *override, Tariff{Known: true}
-	}
-	t.input, t.output = price.Input, price.Output
-	t.cacheRead, t.cacheWrite = price.Input*l.CacheRead, price.Input*l.CacheWrite
-	if price.CacheRead != nil {
-		t.cacheRead = *price.CacheRead
-	}
-	if price.CacheWrite != nil {
-		t.cacheWrite = *price.CacheWrite
-	}
-	return t
-}
-
-// Paid is Tariff for calls that are billed or have a price set. A subscription's have none.
-func (l List) Paid(model string, override *agent.Price, billed bool) Tariff {
-	if !billed && override == nil {
+// For finds the tariff of a model. configured may be nil.
+func For(name string, configured *agent.Price, payer Payer) Tariff {
+	m, listed := lookUp(name)
+	switch {
+	case configured != nil:
+		return Tariff{Basis: Configured, model: model{Price: *configured}}
+	case listed && payer != Subscription:
+		return Tariff{Basis: Listed, model: m}
+	case payer == Metered:
+		return Tariff{Basis: Assumed, name: task.OneLine(cmp.Or(name, "the default model"))}
+	default:
 		return Tariff{}
 	}
-	return l.Tariff(model, override)
 }
 
 // Cost is what one call counts against the budget.
 func (t Tariff) Cost(u Usage) task.Spend {
-	input := float64(u.Input)*t.input + float64(u.CacheRead)*t.cacheRead + float64(u.CacheWrite)*t.cacheWrite
-	output := float64(u.Output) * t.output
-	if t.longPrompt > 0 && u.Prompt() > t.longPrompt {
-		input, output = input*2, output*1.5
+	spend := task.Spend{USD: t.model.cost(u), Tokens: u.counted(), Unpriced: t.Basis == None, AssumedFor: t.name}
+	if t.Basis == Assumed {
+		for _, m := range models {
+			spend.USD = max(spend.USD, m.cost(u))
+		}
 	}
-	return task.Spend{USD: (input + output) / 1e6, Tokens: u.Input + u.CacheWrite + u.Output, Unpriced: !t.Known}
+	return spend
+}
+
+// Reported is Cost for a call of which the provider has said what it bills.
+func (t Tariff) Reported(u Usage, usd float64) task.Spend {
+	if t.Basis == Configured {
+		return t.Cost(u)
+	}
+	return task.Spend{USD: usd, Tokens: u.counted()}
+}
+
+// The providers' usual prices for the cache, as multiples of that for input.
+const (
+	cacheReadShare  = 0.1
+	cacheWriteShare = 1.25
+)
+
+func (m model) cost(u Usage) float64 {
+	cacheRead := *cmp.Or(m.CacheRead, new(m.Input*cacheReadShare))
+	cacheWrite := *cmp.Or(m.CacheWrite, new(m.Input*cacheWriteShare))
+	input := float64(u.Input)*m.Input + float64(u.CacheRead)*cacheRead + float64(u.CacheWrite)*cacheWrite
+	output := float64(u.Output) * m.Output
+	if m.long.above > 0 && u.Prompt() > m.long.above {
+		input, output = input*m.long.input, output*m.long.output
+	}
+	return (input + output) / million
 }

@@ -65,7 +65,8 @@ func (a answer) candidate(parts []object, reason string) object {
 		candidate["finishReason"] = reason
 		piece["usageMetadata"] = object{
 			"promptTokenCount": prompt, "cachedContentTokenCount": a.usage.cacheRead,
-			"candidatesTokenCount": a.usage.output, "totalTokenCount": prompt + a.usage.output,
+			"candidatesTokenCount": a.usage.output, "thoughtsTokenCount": a.Reasoning,
+			"totalTokenCount": prompt + a.usage.output + a.Reasoning,
 		}
 	}
 	return piece

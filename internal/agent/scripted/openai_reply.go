@@ -67,12 +67,17 @@ func (a answer) functionCall(i int, arguments string) object {
 
 func (a answer) chatUsage() object {
 	prompt := a.usage.prompt()
-	return object{
-		"prompt_tokens":         prompt,
-		"completion_tokens":     a.usage.output,
-		"total_tokens":          prompt + a.usage.output,
-		"prompt_tokens_details": object{"cached_tokens": a.usage.cacheRead},
+	used := object{
+		"prompt_tokens":             prompt,
+		"completion_tokens":         a.usage.output,
+		"total_tokens":              prompt + a.usage.output + a.Reasoning,
+		"prompt_tokens_details":     object{"cached_tokens": a.usage.cacheRead},
+		"completion_tokens_details": object{"reasoning_tokens": a.Reasoning},
 	}
+	if a.USD > 0 {
+		used["cost"] = a.USD
+	}
+	return used
 }
 
 func (a answer) finishReason() string {

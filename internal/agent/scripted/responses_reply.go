@@ -29,10 +29,11 @@ func (responsesAPI) whole(a answer) object {
 	response := object{
 		"id": a.responseID(), "object": "response", "status": "completed", "model": a.request.model, "output": a.outputItems(),
 		"usage": object{
-			"input_tokens":         prompt,
-			"input_tokens_details": object{"cached_tokens": a.usage.cacheRead},
-			"output_tokens":        a.usage.output,
-			"total_tokens":         prompt + a.usage.output,
+			"input_tokens":          prompt,
+			"input_tokens_details":  object{"cached_tokens": a.usage.cacheRead},
+			"output_tokens":         a.usage.output,
+			"total_tokens":          prompt + a.usage.output + a.Reasoning,
+			"output_tokens_details": object{"reasoning_tokens": a.Reasoning},
 		},
 	}
 	if a.Truncated {

@@ -37,6 +37,11 @@ type Reply struct {
 	Tools []Tool
 	// Truncated ends the reply as one that ran into its output limit.
 	Truncated bool
+	// Reasoning is a number of tokens that OpenAI's and Google's APIs report beside the
+	// output, and within the total.
+	Reasoning int
+	// USD, if set, is the cost that a Chat Completions server reports.
+	USD float64
 
 	// Status, if set, answers with that HTTP error. Text is then its message.
 	Status     int

@@ -9,7 +9,7 @@ var cost, dollars, tokens = display.Cost, display.Dollars, display.Tokens
 
 // share is a spend against the cap that can be trusted to stop it, in few columns.
 func share(s task.Status) string {
-	if s.Spent.Unpriced {
+	if s.Spent.Unpriced && s.Spent.AssumedFor == "" {
 		return cost(s.Spent) + " of " + tokens(s.Budget.Tokens)
 	}
 	return cost(s.Spent) + " of " + dollars(s.Budget.USD)
@@ -20,6 +20,8 @@ func spending(s task.Status) string {
 	money := dollars(s.Spent.USD) + " of " + dollars(s.Budget.USD)
 	use := tokens(s.Spent.Tokens) + " of " + tokens(s.Budget.Tokens) + " tokens"
 	switch {
+	case s.Spent.AssumedFor != "":
+		return "an assumed " + money + ", " + use
 	case s.Spent.Unpriced && s.Spent.USD == 0:
 		return use + ", no known price"
 	case s.Spent.Unpriced:

@@ -12,7 +12,6 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin"
 	"github.com/belay/belay/internal/agent/login"
-	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -24,8 +23,6 @@ var provider = builtin.Provider{
 	Model:      sdk.ModelClaudeSonnet5_5,
 	API:        login.Anthropic,
 	Connect:    connect,
-	Prices:     price.Anthropic,
-	Window:     200_000,
 }
 
 // New returns the agent, or says what def or env lacks. It uses no network.

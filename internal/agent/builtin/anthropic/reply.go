@@ -28,6 +28,7 @@ func (r *reply) add(event sdk.MessageStreamEventUnion) {
 	case "message_delta":
 		u := event.Usage
 		r.count(u.InputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens, u.OutputTokens)
+		r.NoteCost(u.RawJSON())
 		r.stop(event.Delta.StopReason)
 	case "message_stop":
 		r.finished = true

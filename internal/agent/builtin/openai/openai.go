@@ -11,7 +11,6 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/builtin"
 	"github.com/belay/belay/internal/agent/login"
-	"github.com/belay/belay/internal/agent/price"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -34,8 +33,6 @@ func provider(def agent.Definition) builtin.Provider {
 		BaseURL:    publicAPI,
 		BaseURLEnv: "OPENAI_BASE_URL",
 		KeyEnv:     "OPENAI_API_KEY",
-		Prices:     price.OpenAI,
-		Window:     int(price.OpenAI.LongPrompt), // a longer prompt costs double
 		API:        login.OpenAI,
 		Connect:    connect,
 	}

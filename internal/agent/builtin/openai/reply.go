@@ -22,12 +22,10 @@ type reply struct {
 
 func (r *reply) add(chunk sdk.ChatCompletionChunk) {
 	r.Started = true
-	if u := chunk.Usage; u.PromptTokens > 0 || u.CompletionTokens > 0 {
-		read, written := u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens
-		r.Usage = builtin.Usage{
-			Input: max(u.PromptTokens-read-written, 0), CacheRead: read, CacheWrite: written, Output: u.CompletionTokens,
-		}
+	if used := readUsage(chunk.Usage.RawJSON()); used != (builtin.Usage{}) {
+		r.Usage = used
 	}
+	r.NoteCost(chunk.Usage.RawJSON())
 	for _, choice := range chunk.Choices {
 		delta := choice.Delta
 		var reasoning string

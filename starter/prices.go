@@ -1,0 +1,57 @@
+package starter
+
+import (
+	"context"
+
+	"github.com/belay/belay/config"
+	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/task"
+)
+
+// TakePrices gives a task whose spending is assumed, or such a project's tasks, the prices
+// that the configuration in env has now. Call it before Decide extends the budget.
+// Nothing else of the task's agents changes, nor does what it has been charged.
+func (c *Client) TakePrices(ctx context.Context, id ID, answer Answer, env []string) error {
+	if answer.Action != task.Extend {
+		return nil
+	}
+	status, err := c.store.Task(id).Status()
+	if err != nil || status.Spent.AssumedFor == "" {
+		return nil // a task without a record here runs with another home's settings
+	}
+	cfg, err := config.Load(env, "") // a repository has no say in agents
+	if err != nil {
+		return &InputError{Err: err}
+	}
+	for _, s := range append([]Status{status}, status.Tasks...) {
+		if s.Unstarted || s.State.Ended() {
+			continue
+		}
+		if err := takePrices(ctx, c.store.Task(s.ID), cfg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func takePrices(ctx context.Context, rec record.Record, cfg config.Config) error {
+	if _, err := rec.Launch(); err != nil {
+		return nil // it has ended, or runs with its worker's settings
+	}
+	unlock, err := rec.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	launch, err := rec.Launch()
+	if err != nil {
+		return err
+	}
+	for name, definition := range launch.Agents {
+		if now, ok := cfg.Agents[name]; ok && now.Model == definition.Model {
+			definition.Price = now.Price
+			launch.Agents[name] = definition
+		}
+	}
+	return rec.SaveLaunch(launch)
+}
