@@ -28,6 +28,8 @@ type Options struct {
 	// Identity must be the same after a restart, which is how the service finds
 	// the activities that a crash cut off.
 	Identity string
+	// OutsideServer is set unless the server is the embedded one.
+	OutsideServer bool
 	// Host, if set, has the worker take over the tasks of its remote.
 	Host *activities.Host
 	// Metrics, if set, is the address at which /metrics and /healthz are served.
@@ -61,6 +63,7 @@ func start(c client.Client, opts Options, interceptors ...interceptor.WorkerInte
 	workflows.Register(decider)
 
 	acts, wait := activities.New(opts.StateDir, kinds.New)
+	acts.OutsideServer = opts.OutsideServer
 	options := worker.Options{
 		Identity:                         opts.Identity,
 		Interceptors:                     append([]interceptor.WorkerInterceptor{newJobs(c)}, interceptors...),
