@@ -69,7 +69,7 @@ func (l Lineage) Upgrade(ctx context.Context, state string) error {
 		return mark(state, l.Version())
 	}
 	for ; found < l.Version(); found++ {
-		backup := filepath.Join(state, "backups", fmt.Sprintf("format-%d", found))
+		backup := filepath.Join(Backups(state), fmt.Sprintf("format-%d", found))
 		if err := backUp(ctx, state, backup); err != nil {
 			return fmt.Errorf("back up %s before its upgrade, which has not begun: %w", state, err)
 		}
@@ -82,6 +82,9 @@ func (l Lineage) Upgrade(ctx context.Context, state string) error {
 	}
 	return nil
 }
+
+// Backups is the folder for what a state folder held before each upgrade.
+func Backups(state string) string { return filepath.Join(state, "backups") }
 
 func mark(state string, version int) error {
 	path := filepath.Join(state, markerFile)
@@ -112,13 +115,7 @@ func backUp(ctx context.Context, state, backup string) error {
 		}
 	}
 	if database := filepath.Join(state, "service", "temporal.db"); exists(database) {
-		// A plain copy would miss the write-ahead log.
-		db, err := sqlitefile.Open(database)
-		if err != nil {
-			return err
-		}
-		_, err = db.ExecContext(ctx, "VACUUM INTO ?", filepath.Join(draft, "temporal.db"))
-		if err := errors.Join(err, db.Close()); err != nil {
+		if err := sqlitefile.BackUp(ctx, database, filepath.Join(draft, "temporal.db")); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -21,6 +22,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/belay/belay/internal/service/embedded"
 )
 
 func TestTwoHomesAreClosedToEachOther(t *testing.T) {
@@ -47,6 +50,12 @@ func TestInternalPortsAreClosed(t *testing.T) {
 	must(t, err)
 	s := &server{keeper: k, log: logs{Logger: zap.NewNop(), file: zap.NewNop()}}
 	defer s.cleanup.run()
+	s.cleanup.add(l.close)
+	// Between their picking and Temporal's start, none can be taken.
+	for _, listener := range []net.Listener{l.frontend, l.ui, l.history, l.matching} {
+		_, err := listen(t.Context(), embedded.Address(listener).Port())
+		wantError(t, err, "address already in use")
+	}
 	must(t, s.embed(t.Context(), l))
 
 	ping := func(address string, transport credentials.TransportCredentials) error {
@@ -57,12 +66,9 @@ func TestInternalPortsAreClosed(t *testing.T) {
 		return err
 	}
 	must(t, ping(l.Frontend.String(), insecure.NewCredentials()))
-	for _, address := range []string{l.history.String(), l.matching.String()} {
+	for _, address := range []string{l.history.Addr().String(), l.matching.Addr().String()} {
 		wantError(t, ping(address, insecure.NewCredentials()), "Unavailable")
 		wantError(t, ping(address, credentials.NewTLS(&tls.Config{InsecureSkipVerify: true})), "Unavailable")
-	}
-	if status, _ := fetch(t, http.DefaultClient, request(t, "http://"+l.innerUI.String()+"/api/v1/namespaces/default/workflows", "")); status != http.StatusForbidden {
-		t.Errorf("the UI's own server answers %d, want 403", status)
 	}
 }
 
@@ -91,6 +97,8 @@ func TestWebUIAdmitsOnlyItsLink(t *testing.T) {
 		{"link", request(t, link, ""), http.StatusOK, "<html"},
 		{"foreign host", foreignHost, http.StatusForbidden, ""},
 		{"foreign page", foreignPage, http.StatusForbidden, ""},
+		{"settings", request(t, site+"/api/v1/settings", ""), http.StatusOK, `"BatchActionsDisabled":true`},
+		{"details", request(t, site+"/render?content=**held**", ""), http.StatusOK, "<strong>held</strong>"},
 		{"describe", request(t, api, ""), http.StatusOK, "BelayState"},
 		{"attributes", request(t, site+"/api/v1/namespaces/default/search-attributes", ""), http.StatusOK, "BelayStage"},
 		{"query", request(t, api+"/query/status", "{}"), http.StatusOK, payload("state is waiting")},

@@ -107,11 +107,10 @@ func TestTakenPortIsGivenUpWithItsToken(t *testing.T) {
 	f := newFixture(t)
 	first, err := newLayout(t.Context(), doors{})
 	must(t, err)
-	squatter, err := listen(t.Context(), first.Frontend.Port())
-	must(t, err)
-	defer func() { _ = squatter.Close() }()
+	defer first.close()
 	second, err := newLayout(f.Context(), first.doors)
 	must(t, err)
+	defer second.close()
 	if second.Frontend == first.Frontend || second.Token == first.Token {
 		t.Errorf("doors = %+v, want other than %+v", second.doors, first.doors)
 	}

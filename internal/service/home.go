@@ -101,32 +101,43 @@ func (d doors) site() webui.Site {
 
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
-// layout is every address that an embedded server and its Web UI listen on.
+// layout is every port of an embedded server and its Web UI. Each is open from the
+// moment at which it is picked, so no other process can take it.
 type layout struct {
 	doors
-	history, matching, innerUI netip.AddrPort
+	frontend, ui, history, matching net.Listener
 }
 
-// newLayout finds free ports, and keeps those of the last doors where it can.
+// newLayout opens free ports, and keeps those of the last doors where it can.
 // Doors that have moved get a new token, since whoever has their old port may
 // have been sent the old one.
 func newLayout(ctx context.Context, last doors) (layout, error) {
-	l := layout{doors: last}
-	for _, address := range []*netip.AddrPort{&l.Frontend, &l.UI, &l.history, &l.matching, &l.innerUI} {
-		listener, err := listen(ctx, address.Port())
+	var open []net.Listener
+	for _, port := range []uint16{last.Frontend.Port(), last.UI.Port(), 0, 0} {
+		listener, err := listen(ctx, port)
 		if err != nil {
 			listener, err = listen(ctx, 0)
 		}
 		if err != nil {
+			closeAll(open...)
 			return layout{}, fmt.Errorf("find a free loopback port: %w", err)
 		}
-		defer func() { _ = listener.Close() }() // held to the end, so that all differ
-		*address = netip.MustParseAddrPort(listener.Addr().String())
+		open = append(open, listener)
 	}
+	l := layout{frontend: open[0], ui: open[1], history: open[2], matching: open[3]}
+	l.doors = doors{Frontend: embedded.Address(l.frontend), UI: embedded.Address(l.ui), Token: last.Token}
 	if l.doors != last || l.Token == "" {
 		l.Token = fmt.Sprintf("%s%d-%s", tokenPrefix, l.Frontend.Port(), rand.Text())
 	}
 	return l, nil
+}
+
+func (l layout) close() { closeAll(l.frontend, l.ui, l.history, l.matching) }
+
+func closeAll(listeners ...net.Listener) {
+	for _, listener := range listeners {
+		_ = listener.Close() // a server that has stopped has closed its own
+	}
 }
 
 func listen(ctx context.Context, port uint16) (net.Listener, error) {

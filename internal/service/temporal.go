@@ -5,6 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/belay/belay/internal/format"
 	"github.com/belay/belay/internal/service/embedded"
 	"github.com/belay/belay/internal/service/webui"
 )
@@ -23,6 +24,7 @@ func (s *server) startTemporal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.cleanup.add(l.close)
 	s.beacon.Home.Doors = l.doors
 	if err := s.dir.saveHome(s.beacon.Home); err != nil {
 		return err
@@ -37,9 +39,10 @@ func (s *server) startTemporal(ctx context.Context) error {
 func (s *server) embed(ctx context.Context, l layout) error {
 	stopTemporal, err := embedded.Start(ctx, embedded.Config{
 		Database: s.dir.path(databaseFile),
+		Backups:  format.Backups(s.State),
 		Keywords: searchAttributes(),
 		Token:    l.Token,
-		Frontend: l.Frontend,
+		Frontend: l.frontend,
 		History:  l.history,
 		Matching: l.matching,
 		Log:      s.log.temporal(),
@@ -52,7 +55,7 @@ func (s *server) embed(ctx context.Context, l layout) error {
 			s.log.Warn("Temporal did not stop cleanly", zap.Error(err))
 		}
 	})
-	stopUI, err := webui.Start(ctx, webui.Config{Site: l.site(), Frontend: l.Frontend, Inner: l.innerUI, Log: s.log.file.Named("ui")})
+	stopUI, err := webui.Start(webui.Config{Site: l.site(), Listener: l.ui, Frontend: l.Frontend, Log: s.log.file.Named("ui")})
 	if err != nil {
 		return err
 	}

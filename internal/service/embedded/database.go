@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/config"
 	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
@@ -22,12 +21,12 @@ import (
 // retention is how long the history of a finished workflow is kept.
 const retention = 10 * 365 * 24 * time.Hour
 
-func prepareDatabase(ctx context.Context, path string, keywords []string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return checkVersions(ctx, path)
+func (c Config) prepareDatabase(ctx context.Context) error {
+	if _, err := os.Stat(c.Database); !errors.Is(err, fs.ErrNotExist) {
+		return upgradeDatabase(ctx, c.Database, c.Backups)
 	}
-	if err := createDatabase(ctx, path, keywords); err != nil {
-		return fmt.Errorf("create %s: %w", path, err)
+	if err := createDatabase(ctx, c.Database, c.Keywords); err != nil {
+		return fmt.Errorf("create %s: %w", c.Database, err)
 	}
 	return nil
 }
@@ -84,33 +83,6 @@ func recordVersions(ctx context.Context, path string) error {
 	_, err = db.ExecContext(ctx, `CREATE TABLE belay_schema AS SELECT ? AS executions, ? AS visibility`,
 		schema.Version, schema.VisibilityVersion)
 	return errors.Join(err, db.Close())
-}
-
-func checkVersions(ctx context.Context, path string) error {
-	db, err := sqlitefile.Open(path)
-	if err != nil {
-		return err
-	}
-	var executions, visibility string
-	err = db.QueryRowContext(ctx, `SELECT executions, visibility FROM belay_schema`).Scan(&executions, &visibility)
-	if err := errors.Join(err, db.Close()); err != nil {
-		return fmt.Errorf("%s is not a readable Belay database (%w); move it away to start with an empty one", path, err)
-	}
-	if err := checkVersion(path, executions, schema.Version); err != nil {
-		return err
-	}
-	return checkVersion(path, visibility, schema.VisibilityVersion)
-}
-
-func checkVersion(path, found, known string) error {
-	if found == known {
-		return nil
-	}
-	if v, err := semver.NewVersion(found); err == nil && v.GreaterThan(semver.MustParse(known)) {
-		return fmt.Errorf("%s was written by a newer Belay (schema %s; this one knows %s); upgrade Belay", path, found, known)
-	}
-	return fmt.Errorf("%s has schema %s, which this Belay cannot upgrade to %s; "+
-		"finish its tasks with the Belay that wrote it, then move it away", path, found, known)
 }
 
 func sqlConfig(path string, pragmas map[string]string) *config.SQL {

@@ -5,6 +5,7 @@ package embedded
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 
 	"go.temporal.io/server/common/authorization"
@@ -28,28 +29,28 @@ const (
 )
 
 // Config describes a server. The caller makes sure that no other server uses
-// the database and that the addresses are free: Temporal does not notice the
-// first, and ends the process on the second.
+// the database, which Temporal would not notice.
 type Config struct {
 	Database string   // the SQLite file, created when it is missing
+	Backups  string   // the folder for its copy before an upgrade
 	Keywords []string // the search attributes of a new database
 	Token    string   // what callers of the frontend present as their API key
 
-	Frontend, History, Matching netip.AddrPort
+	Frontend, History, Matching net.Listener
 
 	Log *zap.Logger
 }
 
 // Start starts a server and returns the function that stops it.
 func Start(ctx context.Context, c Config) (stop func() error, err error) {
-	if err := prepareDatabase(ctx, c.Database, c.Keywords); err != nil {
+	if err := c.prepareDatabase(ctx); err != nil {
 		return nil, err
 	}
 	options, err := c.options()
 	if err != nil {
 		return nil, err
 	}
-	server, err := temporal.NewServer(options...)
+	server, err := c.listeners().newServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("set up Temporal: %w", err)
 	}
@@ -57,6 +58,19 @@ func Start(ctx context.Context, c Config) (stop func() error, err error) {
 		return nil, fmt.Errorf("start Temporal: %w", err)
 	}
 	return server.Stop, nil
+}
+
+func (c Config) listeners() listeners {
+	return listeners{
+		primitives.FrontendService: c.Frontend,
+		primitives.HistoryService:  c.History,
+		primitives.MatchingService: c.Matching,
+	}
+}
+
+// Address is where a TCP listener listens.
+func Address(listener net.Listener) netip.AddrPort {
+	return netip.MustParseAddrPort(listener.Addr().String())
 }
 
 func (c Config) options() ([]temporal.ServerOption, error) {
@@ -72,13 +86,10 @@ func (c Config) options() ([]temporal.ServerOption, error) {
 	// gossip, which waits a minute for a killed peer.
 	var names []string
 	hosts := map[primitives.ServiceName]static.Hosts{
-		primitives.WorkerService: static.SingleLocalHost(c.Matching.String()),
+		primitives.WorkerService: static.SingleLocalHost(c.Matching.Addr().String()),
 	}
-	for name, address := range map[primitives.ServiceName]netip.AddrPort{
-		primitives.FrontendService: c.Frontend,
-		primitives.HistoryService:  c.History,
-		primitives.MatchingService: c.Matching,
-	} {
+	for name, listener := range c.listeners() {
+		address := Address(listener)
 		names = append(names, string(name))
 		hosts[name] = static.SingleLocalHost(address.String())
 		cfg.Services[string(name)] = config.Service{
@@ -99,13 +110,14 @@ func (c Config) options() ([]temporal.ServerOption, error) {
 }
 
 func (c Config) static() *config.Config {
+	frontend := Address(c.Frontend)
 	store := sqlConfig(c.Database, map[string]string{
 		"journal_mode": "wal",
 		"synchronous":  "full",
 		"busy_timeout": "10000",
 	})
 	return &config.Config{
-		Global: config.Global{Membership: config.Membership{BroadcastAddress: c.Frontend.Addr().String()}},
+		Global: config.Global{Membership: config.Membership{BroadcastAddress: frontend.Addr().String()}},
 		Persistence: config.Persistence{
 			DefaultStore:     storeName,
 			VisibilityStore:  storeName,
@@ -117,11 +129,11 @@ func (c Config) static() *config.Config {
 			MasterClusterName:        clusterName,
 			CurrentClusterName:       clusterName,
 			ClusterInformation: map[string]cluster.ClusterInformation{
-				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: c.Frontend.String()},
+				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend.String()},
 			},
 		},
 		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
-		PublicClient:        config.PublicClient{HostPort: c.Frontend.String()},
+		PublicClient:        config.PublicClient{HostPort: frontend.String()},
 		Services:            map[string]config.Service{},
 	}
 }

@@ -6,11 +6,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"time"
-
-	"go.uber.org/zap"
 )
 
 const (
@@ -35,21 +32,10 @@ func (s Site) key() string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
-// door passes the owner's requests to the UI's server and refuses all others.
+// door passes the owner's requests to the UI's routes and refuses all others.
 type door struct {
 	site  Site
 	inner http.Handler
-}
-
-func newDoor(c Config) door {
-	return door{site: c.Site, inner: &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(&url.URL{Scheme: "http", Host: c.Inner.String()})
-			r.Out.Host = r.In.Host
-			r.Out.Header.Set("Authorization", "Bearer "+c.Token)
-		},
-		ErrorLog: zap.NewStdLog(c.Log),
-	}}
 }
 
 func (d door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -61,6 +47,8 @@ func (d door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet && d.fits(r.URL.Query().Get(keyParameter)):
 		d.admit(w, r)
 	case d.isAdmitted(r):
+		r = r.Clone(r.Context())
+		r.Header.Set("Authorization", "Bearer "+d.site.Token)
 		d.inner.ServeHTTP(w, r)
 	default:
 		http.Error(w, "Run `belay ui` and open the link that it gives.", http.StatusUnauthorized)

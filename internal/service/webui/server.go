@@ -1,20 +1,25 @@
 // Package webui serves Temporal's Web UI to the owner's browser alone.
 //
-// The UI's own server answers anyone, so it holds no credential. A door in
-// front of it recognises the owner and adds the token to their requests.
+// The UI's own routes answer anyone, so they have no port and hold no credential.
+// A door in front of them recognises the owner and adds the token to their requests.
 package webui
 
 import (
-	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/netip"
 	"time"
 
-	"github.com/temporalio/ui-server/v2/server"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+	"github.com/temporalio/ui-server/v2/server/api"
 	"github.com/temporalio/ui-server/v2/server/config"
-	"github.com/temporalio/ui-server/v2/server/server_options"
+	"github.com/temporalio/ui-server/v2/server/headers"
+	"github.com/temporalio/ui-server/v2/server/route"
+	"github.com/temporalio/ui-server/v2/ui"
 	"go.uber.org/zap"
 )
 
@@ -28,55 +33,48 @@ type Site struct {
 // Config describes a Web UI.
 type Config struct {
 	Site
+	Listener net.Listener   // at the site's address
 	Frontend netip.AddrPort // Temporal
-	Inner    netip.AddrPort // a free address for the UI's own server
 	Log      *zap.Logger
 }
 
 // Start serves the Web UI and returns the function that stops it.
-func Start(ctx context.Context, c Config) (stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Address.String())
+func Start(c Config) (stop func(), err error) {
+	inner, err := c.routes()
 	if err != nil {
 		return nil, fmt.Errorf("start the Web UI: %w", err)
 	}
-	inner := server.NewServer(server_options.WithConfigProvider(&config.Config{
-		TemporalGRPCAddress:  c.Frontend.String(),
-		Host:                 c.Inner.Addr().String(),
-		Port:                 int(c.Inner.Port()),
-		EnableUI:             true,
-		DefaultNamespace:     c.Namespace,
-		CORS:                 config.CORS{CookieInsecure: true},
-		DisableNewsFetch:     true,
-		BatchActionsDisabled: true, // they need a Temporal service that is not run
-		HideLogs:             true,
-	}))
-	outer := &http.Server{Handler: newDoor(c), ReadHeaderTimeout: 10 * time.Second, ErrorLog: zap.NewStdLog(c.Log)}
-	stop = func() {
-		_ = outer.Close()
-		inner.Stop()
-	}
-	// Both return only once they are stopped.
-	go func() { _ = inner.Start() }()
-	go func() { _ = outer.Serve(listener) }()
-	if err := awaitListener(ctx, c.Inner); err != nil {
-		stop()
-		return nil, fmt.Errorf("start the Web UI: %w", err)
-	}
-	return stop, nil
+	server := &http.Server{Handler: door{site: c.Site, inner: inner}, ReadHeaderTimeout: 10 * time.Second, ErrorLog: zap.NewStdLog(c.Log)}
+	go func() { _ = server.Serve(c.Listener) }() // returns once it is stopped
+	return func() { _ = server.Close() }, nil
 }
 
-func awaitListener(ctx context.Context, address netip.AddrPort) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	for {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address.String())
-		if err == nil {
-			return conn.Close()
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(5 * time.Millisecond):
-		}
+// routes are the UI's pages and API. Its own server is not used, since that must
+// bind a port by number, and ends the process when the port is taken.
+func (c Config) routes() (http.Handler, error) {
+	settings, err := config.NewConfigProviderWithRefresh(&config.Config{
+		TemporalGRPCAddress:  c.Frontend.String(),
+		DefaultNamespace:     c.Namespace,
+		DisableNewsFetch:     true,
+		BatchActionsDisabled: true, // they need a Temporal service that is not run
+	})
+	if err != nil {
+		return nil, err
 	}
+	assets, err := ui.Assets()
+	if err != nil {
+		return nil, err
+	}
+	pages, err := fs.Sub(assets, "local")
+	if err != nil {
+		return nil, err
+	}
+	routes := echo.New()
+	routes.Use(middleware.Secure())
+	route.SetHealthRoute(routes)
+	route.SetRenderRoute(routes, "/")
+	return routes, errors.Join(
+		route.SetAPIRoutes(routes, settings, []api.Middleware{headers.WithForwardHeaders([]string{"Caller-Type"})}),
+		route.SetUIRoutes(routes, "", pages, settings),
+	)
 }
