@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -84,6 +85,41 @@ func TestAModelWithNoKnownPrice(t *testing.T) {
 	}
 }
 
+func TestAConfinedProgramThatOutlivesTheServiceIsPaidOnce(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("these sandboxes are Linux's")
+	}
+	for _, tool := range []string{"bubblewrap", "Landlock"} {
+		t.Run(tool, func(t *testing.T) {
+			u := newUser(t, "BELAY_SANDBOX=required")
+			if tool == "bubblewrap" {
+				u.addToPath("bwrap")
+			}
+			writeFile(t, filepath.Join(u.dir, "agent.sh"), strings.Replace(confinedAgent, `"summary":"Done."}`, `"summary":"Done.","cost_usd":9}`, 1))
+			writeFile(t, filepath.Join(u.dir, "tries"), `[ "$BELAY_ROLE" = worker ] || exit 0
+				echo working && sh "$TESTDATA/await.sh" 'test -e "$WORK/dead"' && echo 'Nobody reads this.'`)
+
+			u.shell(`set -e; await() { sh "$TESTDATA/await.sh" "$1"; }
+				echo "agents: {default: {kind: command, command: [sh, $WORK/agent.sh]}}" >home/config.yaml
+				belay run 'Make the result 42' --repo repo --id outlive --detach
+				await 'test -s home/tasks/outlive/runs/*-worker/try-1/output.log'
+				service=$(` + servicePID + `)
+				kill -9 "$service"
+				await "! ps -o stat= -p $service | grep -q -v Z"
+				touch dead
+				await 'test -s home/tasks/outlive/runs/*-worker/try-1/result.json'`)
+
+			if status := u.statusAfter(0, "wait outlive"); status.CostUSD != 9 {
+				t.Errorf("spent %s", status.Spent)
+			}
+			u.shell("! test -e home/tasks/outlive/runs/*-worker/try-2")
+		})
+	}
+}
+
+// servicePID prints the id of the service of the test's home.
+const servicePID = `sed -n 's/.*"pid": *\([0-9]*\).*/\1/p' "$BELAY_HOME/service/running.json"`
+
 // realCLI is an agent CLI before the scripted model at url.
 type realCLI struct {
 	tools  agenttest.Tools
@@ -137,8 +173,8 @@ func TestACLIThatOutlivesTheServiceIsCharged(t *testing.T) {
 			if err := json.Unmarshal([]byte(out), &status); err != nil {
 				t.Fatal(err)
 			}
-			t.Logf("%v calls, then %d, cost %v", calls, len(model.Calls()), status.CostUSD)
-			if status.CostUSD < calls || status.CostUSD > float64(len(model.Calls()))*1.05 {
+			// A CLI may die of its closed output in mid-call, and so never learn that call's usage.
+			if status.CostUSD < max(calls-1, 1) || status.CostUSD > float64(len(model.Calls()))*1.05 {
 				t.Errorf("%v calls cost $%v", calls, status.CostUSD)
 			}
 		})
@@ -147,7 +183,7 @@ func TestACLIThatOutlivesTheServiceIsCharged(t *testing.T) {
 
 // killService ends the service of the test's home, and notes which of its children the CLI is.
 const killService = `[ "$1" = 0 ] || exit 0
-service=$(sed -n 's/.*"pid": *\([0-9]*\).*/\1/p' "$BELAY_HOME/service/running.json")
+service=$(` + servicePID + `)
 pid=$$
 until [ "$pid" = "$service" ]; do
 	cli=$pid

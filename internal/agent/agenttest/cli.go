@@ -94,3 +94,15 @@ func Write(t testing.TB, path, text string) string {
 	}
 	return path
 }
+
+// ChargesReasoning requires that tokens which a server reports beside the output count once.
+func (c CLI) ChargesReasoning(t *testing.T) {
+	reply := c.HandIn(Result{Summary: "done"})
+	reply.Reasoning = 20_000
+	tr := c.Trial(t, InOrder(reply))
+	tr.Def.Price = &agent.Price{Output: 100}
+	tr.Finish()
+	if spent := tr.Seen.Spent(); spent.USD < 2 || spent.USD > 2.01 {
+		t.Errorf("spent %s, want $2 for the reasoning and little for the answer", spent)
+	}
+}

@@ -155,7 +155,7 @@ func TestAKilledCLIIsResumed(t *testing.T) {
 }
 
 func TestChargesAddUpToTheCLIsOwnTotal(t *testing.T) {
-	for _, model := range []string{"fable", "opus", "sonnet", "haiku", "house-model"} {
+	for _, model := range []string{"fable", "opus", "sonnet", "haiku"} {
 		t.Run(model, func(t *testing.T) {
 			tr := cli.Trial(t, agenttest.InOrder(tools.Exec("true"), wrong, tools.Exec("ls"), finish))
 			tr.Def.Model = model

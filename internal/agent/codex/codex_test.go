@@ -273,3 +273,5 @@ func TestAUsageLimitSaysWhenItLifts(t *testing.T) {
 		})
 	}
 }
+
+func TestReasoningIsCharged(t *testing.T) { cli.ChargesReasoning(t) }

@@ -179,3 +179,5 @@ func TestAKilledCommandIsChargedAndReportedAsUnknown(t *testing.T) {
 		t.Errorf("the model was told:\n%s", last)
 	}
 }
+
+func TestReasoningIsCharged(t *testing.T) { cli.ChargesReasoning(t) }

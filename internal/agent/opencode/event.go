@@ -21,6 +21,7 @@ type event struct {
 
 // part is a piece of a reply: its text, a tool call or its end.
 type part struct {
+	ID   string `json:"id"`
 	Text string `json:"text"`
 
 	Tool  string `json:"tool"`

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/proc"
 )
 
@@ -18,11 +19,14 @@ func loginPath(env proc.Env) string {
 
 // needs opens the folders of the CLI's conversations and login, and not that of its
 // settings and plugins.
-func needs(env proc.Env) proc.Needs {
+func needs(req agent.Request, env proc.Env) proc.Needs {
 	return proc.Needs{
-		Folders: []string{filepath.Dir(loginPath(env)), folder(env, "XDG_STATE_HOME", ".local/state"), folder(env, "XDG_CACHE_HOME", ".cache")},
-		Logins:  []string{loginPath(env)},
-		Read:    []string{folder(env, "XDG_CONFIG_HOME", ".config")},
+		Folders: []string{
+			filepath.Dir(loginPath(env)), filepath.Dir(journalPath(req)),
+			folder(env, "XDG_STATE_HOME", ".local/state"), folder(env, "XDG_CACHE_HOME", ".cache"),
+		},
+		Logins: []string{loginPath(env)},
+		Read:   []string{folder(env, "XDG_CONFIG_HOME", ".config")},
 	}
 }
 

@@ -62,6 +62,9 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 	if err := os.WriteFile(pluginPath(req), plugin, 0o600); err != nil {
 		return nil, agent.Faultf(agent.Crashed, "cannot write Belay's plugin for OpenCode: %v", err)
 	}
+	if err := c.Settle(req); err != nil {
+		return nil, err
+	}
 	if req.Sandbox != nil {
 		settleIn(req.Env)
 	}
@@ -74,11 +77,14 @@ func (c cli) Run(ctx context.Context, req agent.Request) (json.RawMessage, error
 		if err != nil {
 			return nil, err
 		}
+		if err := openJournal(req); err != nil {
+			return nil, err
+		}
 		events := follow(req, s, newMeter(c.def, req.Env, message))
 		ending, err := headless.Program{
 			Argv:    slices.Concat(c.argv, c.flags(req, s)),
 			Env:     env,
-			Needs:   needs(env),
+			Needs:   needs(req, env),
 			Stdin:   message,
 			Log:     filepath.Join(req.Files, "opencode.jsonl"),
 			Silence: silence,

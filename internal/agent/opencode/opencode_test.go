@@ -173,3 +173,5 @@ func TestUnknownModelIsRefused(t *testing.T) {
 		t.Errorf("the fault says %q", fault.Detail)
 	}
 }
+
+func TestReasoningIsCharged(t *testing.T) { cli.ChargesReasoning(t) }

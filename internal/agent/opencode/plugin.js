@@ -1,10 +1,21 @@
 // Belay's plugin for OpenCode. It does what the CLI has no setting for, and
 // talks to Belay in lines among the CLI's own events.
+import { appendFileSync, writeSync } from "node:fs"
+
 const say = (event) => process.stdout.write(JSON.stringify(event) + "\n")
+
+const belayIsGone = () => {
+  try {
+    writeSync(2, "\n")
+    return false
+  } catch (error) {
+    return error.code === "EPIPE"
+  }
+}
 
 const saysSomething = (part) => part.type === "tool" || (part.type === "text" && part.text.trim() !== "")
 
-export const Belay = async (_, { headers, calls, npmOffline }) => {
+export const Belay = async (_, { headers, calls, npmOffline, journal }) => {
   // The CLI's own install is over, and the model's commands may need npm.
   if (npmOffline) process.env.npm_config_offline = npmOffline
   else delete process.env.npm_config_offline
@@ -15,6 +26,9 @@ export const Belay = async (_, { headers, calls, npmOffline }) => {
       config.mcp = {}
     },
     event: async ({ event: { type, properties } }) => {
+      if (type === "message.part.updated" && properties.part.type === "step-finish") {
+        appendFileSync(journal, JSON.stringify(properties.part) + "\n")
+      }
       const retry = type === "session.status" && properties.status.type === "retry"
       if (retry || type === "session.error") calls = 0
       if (retry) {
@@ -31,6 +45,8 @@ export const Belay = async (_, { headers, calls, npmOffline }) => {
     // This runs before each model call. One that must not be made waits here
     // until Belay, which has seen the reason, ends the process.
     "chat.headers": async (_, request) => {
+      // Nobody holds it to a budget now. The pause lets the last call reach the journal.
+      if (belayIsGone()) await new Promise(() => setTimeout(() => process.exit(1), 1000))
       if (calls-- <= 0) await new Promise(() => {})
       Object.assign(request.headers, headers)
     },

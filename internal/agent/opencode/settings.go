@@ -40,6 +40,7 @@ type pluginOptions struct {
 	Headers    map[string]string `json:"headers"`
 	Calls      int               `json:"calls"`
 	NPMOffline string            `json:"npmOffline"`
+	Journal    string            `json:"journal"`
 }
 
 type profile struct {
@@ -73,6 +74,7 @@ func environment(def agent.Definition, req agent.Request, calls int) (proc.Env, 
 		Plugins: [][2]any{{address.String(), pluginOptions{
 			Headers:    map[string]string{"X-Belay-Role": string(req.Role), "X-Belay-Task": string(req.Task)},
 			Calls:      calls,
+			Journal:    journalPath(req),
 			NPMOffline: req.Env.Get(offlineVariable),
 		}}},
 	}

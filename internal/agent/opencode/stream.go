@@ -15,6 +15,8 @@ type stream struct {
 	req     agent.Request
 	session *headless.Session
 	meter   meter
+	// charged holds the ids of the calls that have been charged.
+	charged []string
 
 	// ready marks that the plugin is loaded.
 	ready    bool
@@ -94,7 +96,7 @@ func (s *stream) begin(conversation string) error {
 func (s *stream) finish(p part) error {
 	s.reply.open = false
 	s.reply.final = !s.reply.usedTools && p.Reason != "tool-calls" && p.Reason != "unknown"
-	if err := s.session.Charge(s.req.Monitor, s.meter.read(p.Tokens, p.Cost)); err != nil {
+	if err := s.charge(p); err != nil {
 		return err
 	}
 	if err := s.session.Limit(s.req); err != nil || s.reply.final || s.stopping {
@@ -103,12 +105,23 @@ func (s *stream) finish(p part) error {
 	return s.session.Pause(s.req.Monitor)
 }
 
+func (s *stream) charge(p part) error {
+	if err := s.session.Charge(s.req.Monitor, s.meter.read(p.Tokens, p.Cost)); err != nil {
+		return err
+	}
+	s.charged = append(s.charged, p.ID)
+	return saveCharged(s.req, s.charged)
+}
+
 // outcome says what came of the start.
 func (s *stream) outcome(ending headless.Ending, stopped error) (json.RawMessage, error) {
 	if s.reply.open {
 		if err := s.session.Charge(s.req.Monitor, s.meter.estimate()); err != nil {
 			return nil, err
 		}
+	}
+	if err := closeJournal(s.req); err != nil {
+		return nil, err
 	}
 	result, missing := headless.Answer(s.reply.text)
 	switch {
