@@ -180,4 +180,4 @@ func TestAKilledCommandIsChargedAndReportedAsUnknown(t *testing.T) {
 	}
 }
 
-func TestReasoningIsCharged(t *testing.T) { cli.ChargesReasoning(t) }
+func TestReasoningIsCharged(t *testing.T) { cli(t.TempDir()).ChargesReasoning(t) }
