@@ -54,8 +54,9 @@ func TestTasksGoOnInADatabaseOfAnOlderSchema(t *testing.T) {
 	if info, err := os.Stat(filepath.Join(u.dir, backup)); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the backup is not private: %v, %v", info, err)
 	}
-	if got := u.queryDatabase(database, `SELECT group_concat(status) FROM executions_visibility WHERE workflow_id IN ('belay/task/plan', 'belay/task/finished')`); got != "2,2" {
-		t.Errorf("Temporal lists the two done tasks in the states %s", got)
+	const waiting = `SELECT count(*) FROM executions_visibility WHERE workflow_id = 'belay/task/land' AND search_attributes LIKE '%waiting%'`
+	if got := u.queryDatabase(database, waiting); got != "1" {
+		t.Errorf("Temporal lists a task that still waits %s times", got)
 	}
 
 	// It is upgraded once.

@@ -23,10 +23,13 @@ func (u *user) publicPorts() publicPorts {
 	return home.Doors
 }
 
-// take listens at an address until the test ends, if it can.
+// take listens at an address until the test ends, if it can, and then makes the file "taken".
 func (u *user) take(address string) {
 	if listener, err := net.Listen("tcp", address); err == nil {
 		u.t.Cleanup(func() { _ = listener.Close() })
+		if err := os.WriteFile(filepath.Join(u.dir, "taken"), nil, 0o600); err != nil {
+			u.t.Error(err)
+		}
 	}
 }
 
@@ -68,6 +71,26 @@ func TestTheServiceStartsThoughAnotherProcessTakesItsPorts(t *testing.T) {
 
 	if moved := u.publicPorts(); moved.Frontend == remembered.Frontend || moved.UI == remembered.UI {
 		t.Errorf("the service is at %+v, and was at %+v", moved, remembered)
+	}
+	u.prints("git -C repo show belay/fix:answer.txt", "42")
+}
+
+func TestACommandFollowsAServiceThatLostItsPortsInACrash(t *testing.T) {
+	u := newUser(t)
+	u.shell(scriptedAgent)
+	u.shell("echo hold >play/worker.1 && belay env")
+	before := u.publicPorts()
+
+	u.whileTakingPorts(func() {
+		// The command is frozen for the crash, so that the ports go before it starts another service.
+		u.shell(`belay run 'Make the result 42' --repo repo --id fix & command=$!
+			service=$(ps -o ppid= -p "$(cat held)") && kill -STOP $command && kill -KILL $service
+			sh "$TESTDATA/await.sh" 'test -e taken'
+			kill -CONT $command && wait $command`)
+	})
+
+	if moved := u.publicPorts(); moved == before {
+		t.Errorf("the service is still at %+v", moved)
 	}
 	u.prints("git -C repo show belay/fix:answer.txt", "42")
 }
