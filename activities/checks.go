@@ -40,6 +40,8 @@ type CheckInput struct {
 	Earlier []task.Checkpoint `json:"earlier,omitempty"`
 	// Conflicts are the files that the worker was given with conflict markers.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Lands has the checks run too that the change adds to belay.yaml.
+	Lands bool `json:"lands,omitempty"`
 	// Requested, if set, has a green report list what only a person may grant.
 	Requested *task.Requested `json:"requested,omitempty"`
 }
@@ -53,8 +55,12 @@ func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport
 		if report, err := runner.Unresolved(ctx, in.Commit, in.Conflicts); err != nil || !report.Green() {
 			return report, err
 		}
+		allowed, err := s.withDeclaredChecks(ctx, in)
+		if err != nil {
+			return task.CheckReport{}, err
+		}
 		return runner.Verify(ctx, check.Job{
-			Suite: in.Suite, Base: in.Scope.Base, Commit: in.Commit, Allowed: in.Allowed, Task: in.Task,
+			Suite: in.Suite, Base: in.Scope.Base, Commit: in.Commit, Allowed: allowed, Task: in.Task,
 			Protect: in.Protect, Earlier: in.Earlier, Requested: in.Requested,
 		})
 	})

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ const maxConflicts = 50
 // Arrival is a task's verified commit on its way to a target.
 type Arrival struct {
 	Task   task.ID     `json:"task"`
+	Base   task.Commit `json:"base,omitempty"`
 	Commit task.Commit `json:"commit"`
 	Title  string      `json:"title"`
 }
@@ -24,68 +26,142 @@ type MergeInput struct {
 	Scope  Scope     `json:"scope"`
 	Branch string    `json:"branch"`
 	Batch  []Arrival `json:"batch"`
+	// Verification is the batch's. A ticket of an earlier Belay has none.
+	Verification *Verification `json:"verification,omitempty"`
 }
 
 // MergeResult is the target's Tip, and the Commit that adds the first Merged of the
-// batch to it. Conflicts are the files on which the next one stopped.
+// batch to it. Conflicts, Outdated or NeedsPerson says what stopped the next one.
 type MergeResult struct {
 	Tip       task.Commit `json:"tip"`
 	Commit    task.Commit `json:"commit"`
 	Merged    int         `json:"merged"`
 	Conflicts []string    `json:"conflicts,omitempty"`
+	// Outdated means that the target lacks that one's base, which a merge would bring back.
+	Outdated    bool   `json:"outdated,omitempty"`
+	NeedsPerson string `json:"needs_person,omitempty"`
+	// Rules are set where the target's differ from those that the batch has passed.
+	Rules *task.Rules `json:"rules,omitempty"`
+	// Unchecked means that a task which changed nothing has not been verified on Tip.
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // Merge joins a batch to the target's tip, and leaves the target where it is.
 func (a *Activities) Merge(ctx context.Context, in MergeInput) (MergeResult, error) {
-	return onSite(ctx, a, in.Scope, func(s *site) (result MergeResult, err error) {
-		if result.Tip, err = s.tip(ctx, in.Branch); err != nil {
-			return result, err
+	return onSite(ctx, a, in.Scope, func(s *site) (MergeResult, error) {
+		result, err := s.survey(ctx, in)
+		if err == nil {
+			err = a.join(ctx, s, in, &result)
 		}
-		result.Commit = result.Tip
-		for _, next := range in.Batch {
-			if err := s.obtain(ctx, next.Task, next.Commit); err != nil {
-				return result, err
-			}
-			message := fmt.Sprintf("Merge %s\n\n%s", next.Task.Branch(), next.Title)
-			merged, conflicts, err := s.repo.Merge(ctx, next.Task, result.Commit, next.Commit, message)
-			if err != nil {
-				return result, err
-			}
-			if conflicts != nil {
-				result.Conflicts = conflicts[:min(len(conflicts), maxConflicts)]
-				break
-			}
-			result.Commit, result.Merged = merged, result.Merged+1
+		if errors.Is(err, errTargetGone) || errors.Is(err, errBadRules) || errors.Is(err, workspace.ErrNotSigned) {
+			return MergeResult{NeedsPerson: err.Error()}, nil
+		}
+		if err != nil {
+			return result, err
 		}
 		return result, s.share(ctx, s.Task, "merged", result.Commit)
 	})
 }
 
+// survey finds the target's tip and its rules.
+func (s *site) survey(ctx context.Context, in MergeInput) (result MergeResult, err error) {
+	v := in.Verification
+	if v == nil {
+		result.Tip, err = s.tip(ctx, in.Branch)
+		return result, err
+	}
+	if result.Tip, err = s.target(ctx, in.Branch, v.Project); err != nil {
+		return result, err
+	}
+	if err := s.obtain(ctx, s.Task, s.Base); err != nil {
+		return result, err
+	}
+	rules, err := s.rulesOn(ctx, *v, s.Base, cmp.Or(result.Tip, s.Base))
+	if err == nil && !rules.Equal(v.Rules) {
+		result.Rules = &rules
+	}
+	return result, err
+}
+
+// join merges the batch, one by one, until one does not fit.
+func (a *Activities) join(ctx context.Context, s *site, in MergeInput, result *MergeResult) error {
+	result.Commit = result.Tip
+	for _, next := range in.Batch {
+		err := s.obtain(ctx, next.Task, next.Commit)
+		if err == nil && result.Commit != "" {
+			result.Outdated, err = s.lacks(ctx, result.Commit, next.Base)
+		}
+		if err != nil || result.Outdated {
+			return err
+		}
+		message := fmt.Sprintf("Merge %s\n\n%s", next.Task.Branch(), next.Title)
+		merged, conflicts, err := s.repo.Merge(ctx, next.Task, result.Commit, next.Commit, message)
+		if err != nil || conflicts != nil {
+			result.Conflicts = conflicts[:min(len(conflicts), maxConflicts)]
+			return err
+		}
+		if merged != result.Commit && merged != next.Commit {
+			if merged, err = a.finalizeMerge(ctx, s, in.setup(result.Rules), result.Commit, next, merged); err != nil {
+				return err
+			}
+		}
+		result.Unchecked = result.Unchecked || next.Commit == next.Base && merged != next.Base
+		result.Commit, result.Merged = merged, result.Merged+1
+	}
+	return nil
+}
+
+func (s *site) lacks(ctx context.Context, tip, commit task.Commit) (bool, error) {
+	contained, err := s.repo.Contains(ctx, tip, commit)
+	return !contained, err
+}
+
+// setup is the command that readies a checkout of the merged batch.
+func (in MergeInput) setup(rules *task.Rules) string {
+	switch v := in.Verification; {
+	case v == nil:
+		return in.Scope.Setup
+	case rules == nil:
+		return cmp.Or(v.PlannedSetup, v.Suite.Setup)
+	default:
+		return cmp.Or(v.PlannedSetup, rules.Suite.Setup)
+	}
+}
+
 // AdvanceInput asks for a target to move From one commit To another.
 type AdvanceInput struct {
-	Scope  Scope       `json:"scope"`
-	Branch string      `json:"branch"`
-	From   task.Commit `json:"from"`
-	To     task.Commit `json:"to"`
+	Scope   Scope       `json:"scope"`
+	Branch  string      `json:"branch"`
+	From    task.Commit `json:"from"`
+	To      task.Commit `json:"to"`
+	Project task.ID     `json:"project,omitempty"`
 }
 
 // Advance moves a target by compare-and-swap, and reports whether it now contains
 // the commit. It does not if someone else has moved it meanwhile.
 func (a *Activities) Advance(ctx context.Context, in AdvanceInput) (bool, error) {
 	return onSite(ctx, a, in.Scope, func(s *site) (bool, error) {
-		tip, err := s.tip(ctx, in.Branch)
-		if err != nil {
-			return false, err
+		landed, err := s.advance(ctx, in)
+		if landed && in.From == "" && in.Project != "" {
+			err = s.mark(ctx, in.Project, createdMark, in.To)
 		}
-		if tip != in.From {
-			return s.repo.Contains(ctx, tip, in.To)
-		}
-		err = s.land(ctx, in.Branch, in.From, in.To)
-		if errors.Is(err, workspace.ErrNotFastForward) {
-			return false, nil
-		}
-		return err == nil, err
+		return landed, err
 	})
+}
+
+func (s *site) advance(ctx context.Context, in AdvanceInput) (bool, error) {
+	tip, err := s.tip(ctx, in.Branch)
+	if err != nil {
+		return false, err
+	}
+	if tip != in.From || tip == in.To {
+		return s.repo.Contains(ctx, tip, in.To)
+	}
+	err = s.land(ctx, in.Branch, in.From, in.To)
+	if errors.Is(err, workspace.ErrNotFastForward) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // CatchUpInput asks for a task's work to be moved to the tip of its target.
@@ -93,26 +169,32 @@ type CatchUpInput struct {
 	Scope  Scope  `json:"scope"`
 	Branch string `json:"branch"`
 	// Commit is the work so far, or the base.
-	Commit task.Commit `json:"commit"`
+	Commit       task.Commit   `json:"commit"`
+	Verification *Verification `json:"verification,omitempty"`
 }
 
 // CatchUpResult is the task's new base, and its work on top of that.
 type CatchUpResult struct {
-	Base      task.Commit `json:"base"`
-	Commit    task.Commit `json:"commit,omitempty"`
-	Conflicts []string    `json:"conflicts,omitempty"`
+	Base      task.Commit   `json:"base"`
+	Commit    task.Commit   `json:"commit,omitempty"`
+	Stat      task.DiffStat `json:"stat,omitzero"`
+	Conflicts []string      `json:"conflicts,omitempty"`
+	// Rules are set where the target's differ from the task's.
+	Rules *task.Rules `json:"rules,omitempty"`
 }
 
-// CatchUp moves the work to a new base, with markers where it conflicts. The old
-// checkpoints keep their refs.
+// CatchUp moves the task's own change to a new base, with markers where it conflicts.
+// The old checkpoints keep their refs. A target that is gone is left to the landing.
 func (a *Activities) CatchUp(ctx context.Context, in CatchUpInput) (CatchUpResult, error) {
-	return onSite(ctx, a, in.Scope, func(s *site) (result CatchUpResult, err error) {
-		if result.Base, err = s.tip(ctx, in.Branch); err != nil {
-			return result, err
+	return onSite(ctx, a, in.Scope, func(s *site) (CatchUpResult, error) {
+		target, err := s.survey(ctx, MergeInput{Branch: in.Branch, Verification: in.Verification})
+		if err != nil && !errors.Is(err, errTargetGone) {
+			return CatchUpResult{}, err
 		}
-		if result.Base == "" || result.Base == s.Base {
-			return CatchUpResult{Base: s.Base, Commit: in.Commit}, nil
+		if target.Tip == "" || target.Tip == s.Base {
+			return CatchUpResult{Base: s.Base, Commit: in.Commit, Rules: target.Rules}, nil
 		}
+		result := CatchUpResult{Base: target.Tip, Rules: target.Rules}
 		if err := errors.Join(s.repo.Pin(ctx, s.Task, result.Base), s.share(ctx, s.Task, "base", result.Base)); err != nil || in.Commit == s.Base {
 			return result, err
 		}
@@ -122,6 +204,9 @@ func (a *Activities) CatchUp(ctx context.Context, in CatchUpInput) (CatchUpResul
 			return result, err
 		}
 		result.Conflicts = result.Conflicts[:min(len(result.Conflicts), maxConflicts)]
+		if result.Stat, err = s.repo.Stat(ctx, result.Base, result.Commit); err != nil {
+			return result, err
+		}
 		return result, s.share(ctx, s.Task, name, result.Commit)
 	})
 }

@@ -30,8 +30,8 @@ type AdmitResult struct {
 	Refused string    `json:"refused,omitempty"`
 }
 
-// Admit bases a task on all that has landed, and gives it a record with the
-// project's environment.
+// Admit bases a task on all that has landed, holds it to the checks that came with
+// that, and gives it a record with the project's environment.
 func (a *Activities) Admit(ctx context.Context, in AdmitInput) (AdmitResult, error) {
 	return onSite(ctx, a, in.Scope, func(s *site) (AdmitResult, error) {
 		spec, err := s.complete(ctx, in.Spec)
@@ -73,21 +73,25 @@ func (s *site) complete(ctx context.Context, spec task.Spec) (task.Spec, error) 
 		}
 		spec.Text = items[slices.Index(task.IDs(items), spec.ID)].Task
 	}
-	tip, err := s.tip(ctx, spec.Into)
+	tip, err := s.target(ctx, spec.Into, s.Task)
 	if err != nil {
 		return spec, err
 	}
 	if behind, err := s.repo.Contains(ctx, spec.Base, tip); err != nil || behind {
 		return spec, err // nothing has landed yet
 	}
-	if spec.Base = tip; len(spec.Suite.Checks) > 0 || spec.NoChecks {
-		return spec, nil
-	}
-	// The repository had no code at first. What is not detected now, the plan declares.
-	tree, err := s.repo.Tree(ctx, tip)
-	if err == nil {
+	spec.Base = tip
+	if len(spec.Suite.Checks) == 0 && !spec.NoChecks {
+		// The repository had no code at first. What is not detected now, the plan declares.
+		tree, err := s.repo.Tree(ctx, tip)
+		if err != nil {
+			return spec, err
+		}
 		spec.Suite, _ = check.Detect(tree, s.launch.Env)
 	}
+	own := Verification{Rules: task.Rules{Suite: spec.Suite, Protect: spec.Protect}, Project: s.Task, NoChecks: spec.NoChecks}
+	rules, err := s.rulesOn(ctx, own, s.Base, tip)
+	spec.Suite, spec.Protect = rules.Suite, rules.Protect
 	return spec, err
 }
 

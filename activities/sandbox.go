@@ -1,16 +1,25 @@
 package activities
 
 import (
+	"slices"
+
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/record"
 )
 
 // sandbox confines set-up and checks to a room.
-func (s *site) sandbox(r *room) proc.Sandbox { return s.launch.ForChecks(s.premises(r)) }
+func (s *site) sandbox(r *room) proc.Sandbox { return s.confined().ForChecks(s.premises(r)) }
 
 // sandbox confines an agent to its worktree.
 func (r *run) sandbox(files string) proc.Sandbox {
-	return r.site.launch.ForAgent(r.site.premises(r.tree.room), r.Agent, r.site.record, files)
+	return r.site.confined().ForAgent(r.site.premises(r.tree.room), r.Agent, r.site.record, files)
+}
+
+// confined is the launch with the user's signing key hidden, wherever they keep it.
+func (s *site) confined() record.Launch {
+	launch := s.launch
+	launch.Sandbox.Hide = slices.Concat(launch.Sandbox.Hide, s.repo.SigningKeyFiles())
+	return launch
 }
 
 func (s *site) premises(r *room) record.Premises {

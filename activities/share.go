@@ -36,7 +36,7 @@ func (s *site) tip(ctx context.Context, branch string) (task.Commit, error) {
 // where that is safe.
 func (s *site) land(ctx context.Context, branch string, from, to task.Commit) error {
 	if s.link == nil {
-		return s.repo.FastForward(ctx, branch, to)
+		return s.repo.Advance(ctx, branch, from, to)
 	}
 	err := s.link.Land(ctx, branch, from, to)
 	if err == nil {

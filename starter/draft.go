@@ -177,17 +177,6 @@ func (d *Draft) locate(ctx context.Context, req Request) (err error) {
 	return err
 }
 
-func (d *Draft) aim(ctx context.Context, req Request) error {
-	if err := d.repo.CheckBranchName(ctx, req.Into); err != nil {
-		return fmt.Errorf("--into: %w", err)
-	}
-	tip, exists, err := d.repo.Branch(ctx, req.Into)
-	if exists && req.Base == "" {
-		d.spec.Base = tip
-	}
-	return err
-}
-
 func (d *Draft) notice(format string, args ...any) {
 	d.notices = append(d.notices, fmt.Sprintf(format, args...))
 }

@@ -62,15 +62,8 @@ func (d *Draft) shipOut(ctx context.Context) error {
 	} else if tip != "" {
 		return refuse("the id %s is taken: the remote has the branch %s; choose another with --id", d.ID(), d.ID().Branch())
 	}
-	if d.req.Into != "" && d.req.Base == "" {
-		tip, err := link.Tip(ctx, d.req.Into)
-		if err != nil {
-			return err
-		}
-		if tip != "" && tip != d.spec.Base {
-			d.spec.Base = tip
-			d.notice("Yours is not the remote's %s. The task starts from the remote's, at %s.", d.req.Into, tip.Short())
-		}
+	if err := d.aimAtRemote(ctx, link); err != nil {
+		return err
 	}
 	err := link.Share(ctx, d.ID(), "base", d.spec.Base)
 	if err == nil && len(d.req.Tasks) > 0 {

@@ -73,7 +73,7 @@ func (t *taskRun) runChecks(ctx workflow.Context, c *candidate) error {
 func (t *taskRun) checkInput(commit task.Commit) activities.CheckInput {
 	in := activities.CheckInput{
 		Scope: t.scope(), Suite: t.Spec.Suite, Commit: commit, Allowed: t.Allowed, Task: t.Spec.Text,
-		Protect: t.Spec.Protect, Earlier: t.Work.Checkpoints(),
+		Protect: t.Spec.Protect, Earlier: t.Work.Checkpoints(), Lands: t.Spec.Into != "" && !t.Spec.NoChecks,
 	}
 	if t.Collision != nil {
 		in.Conflicts = t.Collision.Conflicts

@@ -29,10 +29,12 @@ func (t *taskRun) land(ctx workflow.Context, c *candidate, result *task.Result) 
 		t.note(ctx, task.EventLanded, fmt.Sprintf("on %s, which is now at %s", t.Spec.Into, landing.Tip.Short()))
 	case landing.Fate == task.Collided:
 		t.collide(ctx, c, landing)
+	case landing.Fate == task.Outdated:
+		return t.outdated(ctx, landing.Why)
 	case landing.Fate == task.Returned:
 		return ctx.Err()
-	case t.Spec.Project != "":
-		// Failing would also fail every task that comes after this one.
+	case landing.Fate == task.NeedsPerson, t.Spec.Project != "":
+		// In a project, failing would also fail every task that comes after this one.
 		return needsPerson{task.Question{Topic: task.TopicFault, Why: "the verified work cannot land on " + t.Spec.Into, Evidence: landing.Why}}
 	default:
 		t.Status.Result = result
@@ -65,7 +67,17 @@ func (t *taskRun) queueUp(ctx workflow.Context, c *candidate) (task.Landing, err
 func (t *taskRun) ticket(c *candidate) *Ticket {
 	in := t.checkInput(c.Commit)
 	in.Task, in.Earlier, in.Conflicts = task.Clip(in.Task, task.MaxEvidence), nil, nil
-	return &Ticket{Number: t.Tickets, Title: t.Status.Title, Queue: t.Spec.Queue, Berth: t.berth.lend(), Check: in, Terms: task.Terms(in.Suite, in.Allowed, in.Protect)}
+	return &Ticket{
+		Number: t.Tickets, Title: t.Status.Title, Queue: t.Spec.Queue, Berth: t.berth.lend(),
+		Check: in, Verification: t.verification(), Terms: task.Terms(t.Spec, t.Allowed),
+	}
+}
+
+func (t *taskRun) verification() *activities.Verification {
+	return &activities.Verification{
+		Rules:   task.Rules{Suite: t.Spec.Suite, Protect: t.Spec.Protect},
+		Planned: t.Allowed.Checks, PlannedSetup: t.Allowed.Setup, Project: t.Spec.Project, NoChecks: t.Spec.NoChecks,
+	}
 }
 
 // submit starts the queue with the ticket, or else hands it to the one that runs.
@@ -103,43 +115,5 @@ func (t *taskRun) hearQueue(_ workflow.Context, landing task.Landing) error {
 	case landing.Number == t.Tickets && t.landing == nil:
 		t.landing = &landing
 	}
-	return nil
-}
-
-// collide sends verified work back to the worker, as any critic would.
-func (t *taskRun) collide(ctx workflow.Context, c *candidate, landing task.Landing) {
-	findings := landing.Findings
-	for _, name := range landing.Conflicts {
-		findings = append(findings, task.Finding{
-			Where: name, Problem: "It conflicts with what has landed on " + t.Spec.Into + ".", Expected: "Both changes hold.",
-		})
-	}
-	findings = task.CapFindings(findings)
-	t.Work.Passed, t.Verified, t.Status.Commit, t.Behind = nil, nil, "", true
-	t.reject(ctx, c, &rejection{by: task.ByMerge, summary: landing.Why, findings: findings})
-	// Tasks that collide in the same files take turns, or all but one would do so again.
-	t.claim(landing.Conflicts)
-}
-
-// catchUp moves the task, and its work so far, to the tip of its target.
-func (t *taskRun) catchUp(ctx workflow.Context) error {
-	if !t.Behind {
-		return nil
-	}
-	t.dropBaseline(ctx)
-	doing := "catching up with " + t.Spec.Into
-	t.begin(ctx, t.Status.Stage, t.Status.Round, doing)
-	var moved activities.CatchUpResult
-	in := activities.CatchUpInput{Scope: t.scope(), Branch: t.Spec.Into, Commit: t.latest()}
-	if err := await(ctx, t.execute(ctx, doing, act.CatchUp, in), &moved); err != nil {
-		return t.route(doing, "", err)
-	}
-	if t.Behind = false; moved.Base == t.Spec.Base {
-		return nil
-	}
-	t.Collision = &task.Collision{From: t.Spec.Base, Conflicts: moved.Conflicts}
-	t.Spec.Base, t.Status.Base, t.Status.Checkpoint, t.Baseline = moved.Base, moved.Base, moved.Commit, nil
-	t.Work.ForgetCheckpoints()
-	t.note(ctx, task.EventMoved, fmt.Sprintf("onto %s at %s", t.Spec.Into, moved.Base.Short()))
 	return nil
 }

@@ -91,16 +91,16 @@ func (q *queueRun) turn(ctx workflow.Context) {
 
 func (q *queueRun) try(ctx workflow.Context) error {
 	host := q.batch[0]
-	in := activities.MergeInput{Scope: host.Check.Scope, Branch: q.Branch}
+	in := activities.MergeInput{Scope: host.Check.Scope, Branch: q.Branch, Verification: host.Verification}
 	for _, t := range q.batch {
-		in.Batch = append(in.Batch, activities.Arrival{Task: t.task(), Commit: t.Check.Commit, Title: t.Title})
+		in.Batch = append(in.Batch, activities.Arrival{Task: t.task(), Base: t.Check.Scope.Base, Commit: t.Check.Commit, Title: t.Title})
 	}
 	var merge activities.MergeResult
 	if err := await(ctx, host.execute(ctx, "merging "+names(q.batch), act.Merge, in), &merge); err != nil {
 		return err
 	}
-	if merge.Merged == 0 {
-		q.answer(host, task.Landing{Fate: task.Collided, Conflicts: merge.Conflicts, Why: "the text conflicts in " + strings.Join(merge.Conflicts, ", ")})
+	if refusal := q.refusal(host, merge); refusal != nil {
+		q.answer(host, *refusal)
 		return nil
 	}
 	merged := q.batch[:merge.Merged]
@@ -120,12 +120,34 @@ func (q *queueRun) try(ctx workflow.Context) error {
 	return nil
 }
 
-// check runs the checks and the guard on the merged result, unless that is a commit
-// that they have passed already.
+// refusal is the answer to the first ticket of a batch that gets no further than the merge.
+func (q *queueRun) refusal(first *Ticket, merge activities.MergeResult) *task.Landing {
+	switch {
+	case merge.NeedsPerson != "":
+		return &task.Landing{Fate: task.NeedsPerson, Why: merge.NeedsPerson}
+	case merge.Merged == 0 && merge.Outdated:
+		return &task.Landing{Fate: task.Outdated, Why: q.Branch + " does not have the commit that the work was made on"}
+	case merge.Merged == 0:
+		return &task.Landing{Fate: task.Collided, Conflicts: merge.Conflicts, Why: "the text conflicts in " + strings.Join(merge.Conflicts, ", ")}
+	case merge.Rules != nil && len(first.Check.Allowed.TestChanges) > 0:
+		// Only the task can tell whether a person must now grant them.
+		return &task.Landing{Fate: task.Outdated, Why: q.Branch + " has other checks or protected paths than its exceptions were granted under"}
+	default:
+		return nil
+	}
+}
+
+// check runs the target's checks and the guard on the merged result, unless that is a
+// commit that they have passed already.
 func (q *queueRun) check(ctx workflow.Context, merged []*Ticket, merge activities.MergeResult) (report task.CheckReport, err error) {
 	in := merged[0].Check
-	if merge.Commit == merge.Tip || merge.Commit == in.Commit {
+	switch {
+	case merge.Unchecked:
+	case merge.Commit == merge.Tip, merge.Commit == in.Commit && merge.Rules == nil:
 		return report, nil
+	}
+	if merge.Rules != nil {
+		in.Suite, in.Protect = merge.Rules.Suite, merge.Rules.Protect
 	}
 	in.Scope.Base, in.Commit = cmp.Or(merge.Tip, in.Scope.Base), merge.Commit
 	err = await(ctx, merged[0].execute(ctx, "checking "+names(merged), act.Check, in), &report)
@@ -139,6 +161,9 @@ func (q *queueRun) advance(ctx workflow.Context, merged []*Ticket, merge activit
 	// From here on, a cancellation would leave it open whether the ref has moved.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	in := activities.AdvanceInput{Scope: merged[0].Check.Scope, Branch: q.Branch, From: merge.Tip, To: merge.Commit}
+	if v := merged[0].Verification; v != nil {
+		in.Project = v.Project
+	}
 	var landed bool
 	if err := await(ctx, merged[0].execute(ctx, "landing "+names(merged), act.Advance, in), &landed); err != nil {
 		return err

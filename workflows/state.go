@@ -76,6 +76,7 @@ type Generation struct {
 	Granted []string `json:"granted,omitempty"`
 	// Verified is the work that passed the checks and both judges.
 	Verified *candidate `json:"verified,omitempty"`
+	Delivery delivery   `json:"delivery,omitzero"`
 
 	// Claimed means that the project has been told which files the plan names.
 	Claimed   bool            `json:"claimed,omitempty"`

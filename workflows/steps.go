@@ -68,35 +68,6 @@ func (t *taskRun) dropBaseline(ctx workflow.Context) {
 	}
 }
 
-// deliver hands over the very commit that the checks and both judges saw.
-func (t *taskRun) deliver(ctx workflow.Context) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	// From here on, a cancellation would leave it open whether a ref has moved.
-	step := ctx
-	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	c := t.Verified
-	doing := "delivering " + t.Status.Branch
-	t.begin(ctx, task.Reviewer, c.Round, doing)
-	result := t.result(c)
-	if err := await(ctx, t.execute(ctx, doing, act.Deliver, activities.DeliverInput{Scope: t.scope(), Commit: c.Commit, Receipt: result.Receipt}), nil); err != nil {
-		return t.route(doing, "", err)
-	}
-	if t.Status.Commit = c.Commit; t.Spec.Into != "" && since(ctx, "merge-queue") {
-		return t.land(step, c, result)
-	}
-	if t.Status.Result = result; t.Spec.Into == "" {
-		return nil
-	}
-	in := activities.LandInput{Scope: t.scope(), Commit: c.Commit, Branch: t.Spec.Into}
-	if err := await(ctx, t.execute(ctx, "landing on "+in.Branch, act.Land, in), nil); err != nil {
-		return fmt.Errorf("the verified work is on %s, but did not %w", t.Status.Branch, err)
-	}
-	t.Status.Result.Landed = t.Spec.Into
-	return nil
-}
-
 func (t *taskRun) result(c *candidate) *task.Result {
 	var late []task.Finding
 	for _, message := range t.Guidance[c.Heard:] {

@@ -18,6 +18,8 @@ type Ticket struct {
 	Berth *Berth `json:"berth,omitempty"`
 	// Check is how the task's own commit was verified.
 	Check activities.CheckInput `json:"check"`
+	// Verification is the part of that in which the target has a say.
+	Verification *activities.Verification `json:"verification,omitempty"`
 	// Terms digests that. Only tickets on the same terms share a batch, so that one
 	// task's exceptions never cover another's work.
 	Terms string `json:"terms"`

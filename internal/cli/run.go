@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -85,9 +84,10 @@ func (a *app) run(ctx context.Context, opts runOptions) error {
 		if err != nil {
 			return err
 		}
-		if opening.Attached && status.State.Ended() && status.State != task.Done {
+		status = client.ConfirmLanding(ctx, status, a.env)
+		if opening.Attached && status.State.Ended() && status.State != task.Done || status.Unlanded() {
 			a.progress.Line("Nothing was started, since " + string(status.ID) + " has ended. To try again, choose another --id.")
-			return cmp.Or(report(a, status, a.out.Outcome), outcome(status.State))
+			return a.conclude(status)
 		}
 		a.progress.Hint("Follow it", "belay wait "+string(status.ID))
 		return report(a, status, func(status starter.Status) { a.out.Line(string(status.ID)) })

@@ -28,7 +28,7 @@ func newStatus(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return report(a, status, a.out.Status)
+				return report(a, client.ConfirmLanding(cmd.Context(), status, a.env), a.out.Status)
 			})
 		},
 	}

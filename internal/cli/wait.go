@@ -35,8 +35,16 @@ func (a *app) follow(ctx context.Context, client *starter.Client, id starter.ID)
 	case err != nil && !errors.Is(err, errUnanswered):
 		return err
 	}
+	return a.conclude(client.ConfirmLanding(ctx, status, a.env))
+}
+
+// conclude shows where a task has come to rest, and picks the exit code for that.
+func (a *app) conclude(status starter.Status) error {
 	if err := report(a, status, a.out.Outcome); err != nil {
 		return err
+	}
+	if status.Unlanded() {
+		return exitFailed
 	}
 	return outcome(status.State)
 }

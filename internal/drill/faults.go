@@ -60,7 +60,7 @@ func faults() []Fault {
 		{Name: "deleted-worktree", Title: "the worktree is deleted", reply: deleteWorktree, spoils: 2, rewinds: true},
 		{Name: "stale-ref-lock", Title: "git dies locking a task's ref", trap: dieLocking("update-ref", "cat")},
 		{Name: "stale-notes-lock", Title: "git dies locking the notes", trap: dieLocking("notes", `printf 'update refs/notes/belay\0%s\0\0' "$last"`)},
-		{Name: "stale-target-lock", Title: "git dies locking the target", trap: dieLocking("--ff-only", `printf 'update HEAD\0%s\0\0' "$last"`)},
+		{Name: "stale-target-lock", Title: "git dies locking the target", trap: dieLocking("fast-forward", `shift $(($# - 2)); printf 'update HEAD\0%s\0\0' "$1"`)},
 	}...)
 }
 

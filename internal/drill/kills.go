@@ -25,7 +25,7 @@ func kills() (all []Fault) {
 		Fault{Name: "kill-mid-edit", Title: "kill -9 mid-edit", reply: editInHalves, meddle: killBetweenHalves},
 		Fault{Name: "kill-mid-merge", Title: "kill -9 mid-merge", trap: stall("merge-tree"), meddle: killInTrap},
 		Fault{Name: "kill-landed", Title: "kill -9 as the target moves", meddle: killInTrap,
-			trap: trap{"--ff-only", `rmdir "$scratch"; "$git" "$@"; mkdir "$scratch"; sleep 0.2; exit`}},
+			trap: trap{"fast-forward", `rmdir "$scratch"; "$git" "$@"; mkdir "$scratch"; sleep 0.2; exit`}},
 		Fault{Name: "kill-recreation", Title: "kill -9 during a re-creation", story: recreated, reply: trapNextGeneration, meddle: killInTrap},
 	)
 }

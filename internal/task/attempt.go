@@ -32,7 +32,7 @@ func (c Critic) Label() string { return Role(c).Label() }
 // depth is how far a submission got before this critic stopped it.
 func (c Critic) depth() int {
 	return slices.Index([]Critic{
-		ByItself, Critic(ResearchValidator), Critic(PlanValidator), ByChecks, Critic(WorkValidator), Critic(Reviewer), ByPerson, ByMerge,
+		ByItself, Critic(ResearchValidator), Critic(PlanValidator), ByChecks, Critic(WorkValidator), Critic(Reviewer), ByPerson, ByHook, ByMerge,
 	}, c)
 }
 

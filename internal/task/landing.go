@@ -1,6 +1,9 @@
 package task
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Fate is what a merge queue made of a task's commit.
 type Fate string
@@ -11,6 +14,11 @@ const (
 	Landed Fate = "landed"
 	// Collided is a conflict with the target, in the text or in behaviour.
 	Collided Fate = "collided"
+	// Outdated is a commit that has to be made and verified again on the target's tip:
+	// the target lacks its base, or has new rules that its exceptions could evade.
+	Outdated Fate = "outdated"
+	// NeedsPerson is a target that is gone, or a merge that cannot be signed.
+	NeedsPerson Fate = "needs_person"
 	// Obstructed is a target that cannot be moved, or checks that cannot run.
 	Obstructed Fate = "obstructed"
 	// Returned is a commit that was withdrawn, or that the queue does not have.
@@ -41,9 +49,9 @@ type Collision struct {
 }
 
 // Terms digests how a commit is verified.
-func Terms(suite Suite, allowed Exceptions, protect []string) string {
-	parts := append([]string{suite.Setup, allowed.Setup}, protect...)
-	for _, c := range slices.Concat(suite.Checks, allowed.Checks) {
+func Terms(spec Spec, allowed Exceptions) string {
+	parts := append([]string{spec.Suite.Setup, allowed.Setup, fmt.Sprint(spec.Project, spec.NoChecks, spec.Suite.Fixed)}, spec.Protect...)
+	for _, c := range slices.Concat(spec.Suite.Checks, allowed.Checks) {
 		parts = append(parts, c.definition())
 	}
 	for _, c := range allowed.TestChanges {

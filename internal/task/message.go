@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -32,12 +33,15 @@ func CommitMessage(id ID, text string, s Submission) string {
 	return strings.Join(paragraphs, "\n\n") + "\n"
 }
 
-// NamedIn returns the task that a commit message ends by naming.
+// NamedIn returns the task that a commit message names last. A hook may have added lines below.
 func NamedIn(message string) (ID, bool) {
-	lines := strings.Split(strings.TrimSpace(message), "\n")
-	name, found := strings.CutPrefix(lines[len(lines)-1], trailer)
-	id, err := ParseID(name)
-	return id, found && err == nil
+	for _, line := range slices.Backward(strings.Split(message, "\n")) {
+		if name, found := strings.CutPrefix(line, trailer); found {
+			id, err := ParseID(name)
+			return id, err == nil
+		}
+	}
+	return "", false
 }
 
 // shorten cuts a line after the last word that fits.

@@ -98,6 +98,9 @@ type Result struct {
 	Landed string `json:"landed,omitempty"`
 	// Tip is where that left the branch.
 	Tip Commit `json:"tip,omitempty"`
+	// Unlanded takes the place of both when a reader finds that the branch has since
+	// lost the work, and says how.
+	Unlanded string `json:"unlanded,omitempty"`
 	// PullRequest is the URL of the one that --pr asked for.
 	PullRequest string `json:"pull_request,omitempty"`
 }
@@ -143,6 +146,9 @@ func (s *Status) Report() Report {
 	}
 	return r
 }
+
+// Unlanded reports whether the work was found to be no longer on the branch that it landed on.
+func (s *Status) Unlanded() bool { return s.Result != nil && s.Result.Unlanded != "" }
 
 // Account takes in a reading of the task's total spend.
 func (s *Status) Account(total Spend) {

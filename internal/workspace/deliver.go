@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/task"
@@ -44,85 +46,10 @@ func (r *Repo) Deliver(ctx context.Context, id task.ID, commit task.Commit) erro
 	return nil
 }
 
-// FastForward makes branch contain commit, creating the branch if need be.
-// Where the branch is checked out the files follow, and local changes to other
-// files stay. It fails with [ErrNotFastForward] or [ErrLocalChanges].
-func (r *Repo) FastForward(ctx context.Context, branch string, commit task.Commit) error {
-	if err := errors.Join(checkCommit(commit), r.CheckBranchName(ctx, branch)); err != nil {
-		return err
-	}
-	tip, _, err := r.Branch(ctx, branch)
-	if err != nil {
-		return err
-	}
-	if landed, err := r.Contains(ctx, tip, commit); landed || err != nil {
-		return err
-	}
-	err = r.advance(ctx, branch, tip, commit)
-	if err == nil {
-		return nil
-	}
-	if now, _, _ := r.Branch(ctx, branch); now == commit {
-		return nil // Another attempt got there first.
-	} else if now != "" && now != tip {
-		err = ErrNotFastForward
-	}
-	return fmt.Errorf("land on %s: %w", branch, err)
-}
-
-func (r *Repo) advance(ctx context.Context, branch string, tip, commit task.Commit) error {
-	switch ahead, err := r.Contains(ctx, commit, tip); {
-	case err != nil:
-		return err
-	case !ahead:
-		return ErrNotFastForward
-	case r.rebasing(branch):
-		return fmt.Errorf("%w; finish or abort the rebase of this branch", ErrLocalChanges)
-	}
-	checkout, err := r.checkoutOf(ctx, branch)
-	if err != nil {
-		return err
-	}
-	if checkout == "" {
-		return r.swap(ctx, refs{branchPrefix + branch: tip}, refs{branchPrefix + branch: commit})
-	}
-	if tip == "" {
-		if err := r.checkVacant(ctx, checkout, commit); err != nil {
-			return err
-		}
-	}
-	there := newGit(checkout, r.git.env).configured("branch." + branch + ".mergeOptions=")
-	in, err := r.checkoutIntent(ctx, there, branch, commit)
-	if err != nil {
-		return err
-	}
-	// Ended halfway by the next service, it would leave the user's files half updated.
-	there.outlives = true
-	err = r.locking(ctx, in, func() error {
-		return there.run(ctx, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", string(commit))
-	})
-	if said(err, "would be overwritten", "would be removed", "would lose", "not uptodate", "not concluded", "unmerged") {
-		return fmt.Errorf("%w in %s; commit or stash it: %w", ErrLocalChanges, checkout, err)
-	}
-	return err
-}
-
-// checkVacant guards a branch's first commit, for which git merge would
-// overwrite ignored files in spite of being told not to.
-func (r *Repo) checkVacant(ctx context.Context, checkout string, commit task.Commit) error {
-	entries, err := r.entries(ctx, commit)
-	for _, e := range entries {
-		if _, err := os.Lstat(filepath.Join(checkout, e.path)); !errors.Is(err, os.ErrNotExist) {
-			return fmt.Errorf("%w in %s; move %q aside", ErrLocalChanges, checkout, e.path)
-		}
-	}
-	return err
-}
-
 // checkoutOf returns the folder in which branch is checked out, or "".
 func (r *Repo) checkoutOf(ctx context.Context, branch string) (string, error) {
 	// The list misnames a main worktree whose git directory is elsewhere.
-	if head, _ := r.git.text(ctx, "symbolic-ref", "--quiet", "HEAD"); head == branchPrefix+branch {
+	if r.CurrentBranch(ctx) == branch {
 		return r.Root(), nil
 	}
 	out, err := r.git.text(ctx, "worktree", "list", "--porcelain")
@@ -138,12 +65,7 @@ func (r *Repo) checkoutOf(ctx context.Context, branch string) (string, error) {
 // rebasing reports whether any worktree is in the middle of rebasing branch.
 // Its HEAD is detached meanwhile, and the rebase cannot end if the branch moves.
 func (r *Repo) rebasing(branch string) bool {
-	gitDirs := []string{r.common}
-	linked, _ := os.ReadDir(filepath.Join(r.common, "worktrees"))
-	for _, worktree := range linked {
-		gitDirs = append(gitDirs, filepath.Join(r.common, "worktrees", worktree.Name()))
-	}
-	for _, dir := range gitDirs {
+	for _, dir := range r.gitDirs() {
 		for _, state := range []string{"rebase-merge", "rebase-apply"} {
 			if name, _ := os.ReadFile(filepath.Join(dir, state, "head-name")); string(name) == branchPrefix+branch+"\n" {
 				return true
@@ -151,4 +73,39 @@ func (r *Repo) rebasing(branch string) bool {
 		}
 	}
 	return false
+}
+
+// gitDirs lists the git directory of each of the user's worktrees.
+func (r *Repo) gitDirs() []string {
+	dirs := []string{r.common}
+	linked, _ := os.ReadDir(filepath.Join(r.common, "worktrees"))
+	for _, worktree := range linked {
+		dirs = append(dirs, filepath.Join(r.common, "worktrees", worktree.Name()))
+	}
+	return dirs
+}
+
+// Branches lists the local branches that are not Belay's.
+func (r *Repo) Branches(ctx context.Context) ([]string, error) {
+	found, err := r.refs(ctx, branchPrefix)
+	var names []string
+	for _, ref := range slices.Sorted(maps.Keys(found)) {
+		if name := strings.TrimPrefix(ref, branchPrefix); !strings.HasPrefix(name, task.ID("").Branch()) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// CurrentBranch is the one that is checked out, which may have no commit yet. It is
+// "" for a detached HEAD.
+func (r *Repo) CurrentBranch(ctx context.Context) string {
+	head, _ := r.git.text(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return strings.TrimPrefix(head, branchPrefix)
+}
+
+// RemoteBranch returns a remote-tracking branch of that name, such as origin/main, or "".
+func (r *Repo) RemoteBranch(ctx context.Context, name string) string {
+	found, _ := r.git.text(ctx, "for-each-ref", "--count=1", "--format=%(refname:lstrip=2)", "--", "refs/remotes/*/"+name)
+	return found
 }

@@ -22,8 +22,6 @@ type git struct {
 	env     proc.Env
 	options []string
 	input   string
-	// outlives lets the command finish even if Belay dies and starts again.
-	outlives bool
 }
 
 // newGit returns a git that runs no hook, starts nothing in the background and
@@ -57,15 +55,8 @@ func (g git) reading(input string) git {
 
 func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
 	stderr := proc.NewCapture(maxGitMessage)
-	argv := slices.Concat([]string{"git"}, g.options, args)
-	if g.outlives {
-		var err error
-		if argv, err = g.env.Disowned(argv); err != nil {
-			return err
-		}
-	}
 	exit, err := proc.Run(ctx, proc.Cmd{
-		Argv: argv,
+		Argv: slices.Concat([]string{"git"}, g.options, args),
 		Dir:  g.dir, Env: g.env, NoDaemons: true,
 		Stdin: strings.NewReader(g.input), Stdout: w, Stderr: stderr,
 	})

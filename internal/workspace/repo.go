@@ -2,7 +2,7 @@
 // repository, gives each task a private clone, and brings the results back.
 //
 // It adds objects, refs below refs/belay, branches below belay/, notes and lock
-// files to the user's repository. Only [Repo.FastForward] changes
+// files to the user's repository. Only [Repo.Advance] changes
 // anything else there.
 package workspace
 
@@ -32,8 +32,8 @@ type Repo struct {
 	// common is the git directory that all of the user's worktrees share.
 	common string
 	format string
-	// name, email and excludesFile are as configured for this repository.
-	name, email, excludesFile string
+	// These are as configured for this repository.
+	name, email, excludesFile, signingKey string
 	// filters are the settings with which a clone runs the user's filters.
 	filters []string
 	// lfs means that the Git LFS filter is set up for it.
@@ -81,6 +81,7 @@ func (r *Repo) readSettings(ctx context.Context) error {
 	}
 	r.name = cmp.Or(settings["user.name"], "Belay")
 	r.email = cmp.Or(settings["user.email"], r.git.env.Get("EMAIL"), "belay@localhost")
+	r.signingKey = settings["user.signingkey"]
 	r.excludesFile = settings["core.excludesfile"]
 	r.filters = anchoredFilters(settings, r.Root())
 	r.lfs = settings["filter.lfs.clean"] != ""

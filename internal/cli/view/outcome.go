@@ -40,6 +40,8 @@ func (p *Printer) Outcome(s task.Status) {
 	case s.Result != nil && s.Result.NoChange:
 	case s.Result != nil && s.Result.PullRequest != "":
 		p.Hint("Review it", s.Result.PullRequest)
+	case s.Unlanded():
+		p.Hint("Take it", "git cherry-pick "+s.Branch)
 	case s.Result != nil && s.Result.Landed == "":
 		p.Hint("Take it", "git merge "+s.Branch)
 	case slices.ContainsFunc(s.Kept, func(k task.Kept) bool { return k.Kind == task.KeptWorktree }):
@@ -59,6 +61,8 @@ func (p *Printer) headline(s task.Status) {
 		p.println(p.stress(tone, word) + p.paint(plain, rest))
 	}
 	switch {
+	case s.Unlanded():
+		say(bad, "Taken back: ", s.Result.Unlanded)
 	case s.State == task.Done && s.IsProject:
 		say(good, "Done: ", s.Result.Summary)
 	case s.Parts != nil:

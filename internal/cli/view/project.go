@@ -42,7 +42,7 @@ func (p *Printer) project(s task.Status) {
 	p.account(s)
 	if s.Result != nil && s.Result.PullRequest != "" {
 		p.Hint("Review it", s.Result.PullRequest)
-	} else if s.Branch == s.ID.Branch() && slices.ContainsFunc(s.Tasks, func(t task.Status) bool { return t.State == task.Done }) {
+	} else if s.Branch == s.ID.Branch() && !s.Unlanded() && slices.ContainsFunc(s.Tasks, func(t task.Status) bool { return t.State == task.Done }) {
 		p.Hint("Take it", "git merge "+s.Branch)
 	}
 }
@@ -87,6 +87,8 @@ func detail(t task.Status) string {
 		return "split into " + task.JoinIDs(t.Parts, ", ")
 	case t.Failure != nil:
 		return t.Failure.Reason
+	case t.Unlanded():
+		return t.Result.Unlanded
 	case t.Rescoped != nil:
 		return "rescoped to: " + t.Rescoped.Task
 	case t.Result != nil:

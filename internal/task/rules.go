@@ -1,0 +1,132 @@
+package task
+
+import (
+	"cmp"
+	"path"
+	"slices"
+)
+
+// Rules are what a commit is held to.
+type Rules struct {
+	Suite   Suite    `json:"suite"`
+	Protect []string `json:"protect,omitempty"`
+}
+
+// AddedChecks are those that one task's plan gave its project, which every later
+// landing runs too. Setup is the plan's, where the project had none.
+type AddedChecks struct {
+	By     ID      `json:"by"`
+	Checks []Check `json:"checks"`
+	Setup  string  `json:"setup,omitempty"`
+}
+
+// Additions returns the part of a task's exceptions that only makes the suite
+// stricter. What replaces a check is for that task alone.
+func Additions(id ID, suite Suite, allowed Exceptions) AddedChecks {
+	added := AddedChecks{By: id}
+	for _, c := range allowed.Checks {
+		replaces := !suite.Fixed && hasName(suite.Checks, c.Name)
+		if !replaces && !slices.ContainsFunc(suite.Checks, c.provesSameAs) {
+			c.Name += " (" + string(id) + ")"
+			added.Checks = append(added.Checks, c)
+		}
+	}
+	if suite.Setup == "" {
+		added.Setup = allowed.Setup
+	}
+	return added
+}
+
+// SameAs reports whether two tasks added the same, under whatever names.
+func (a AddedChecks) SameAs(other AddedChecks) bool {
+	return a.Setup == other.Setup && slices.EqualFunc(a.Checks, other.Checks, Check.provesSameAs)
+}
+
+// TargetRules are what a target asks at one commit.
+type TargetRules struct {
+	// File is what its belay.yaml says.
+	File  Rules
+	Added []AddedChecks
+}
+
+func (t TargetRules) checks(fixed bool) (checks []Check) {
+	if !fixed {
+		checks = slices.Clone(t.File.Suite.Checks)
+	}
+	for _, added := range t.Added {
+		checks = append(checks, added.Checks...)
+	}
+	return checks
+}
+
+// Follow returns the rules of a task that moves from one commit of its target to
+// another. They gain all that the target now asks, and lose what they had from it and
+// it asks no longer. Checks given by flag stay in place of those of belay.yaml. No new
+// check takes the name of a planned one, which would then replace it.
+func (r Rules) Follow(was, now TargetRules, planned []Check) Rules {
+	r.Protect = slices.DeleteFunc(slices.Clone(r.Protect), func(glob string) bool {
+		return slices.Contains(was.File.Protect, glob) && !slices.Contains(now.File.Protect, glob)
+	})
+	for _, glob := range now.File.Protect {
+		if !slices.Contains(r.Protect, glob) {
+			r.Protect = append(r.Protect, glob)
+		}
+	}
+	if now.File.Suite.Setup != "" || r.Suite.Setup == was.File.Suite.Setup {
+		r.Suite.Setup = now.File.Suite.Setup
+	}
+	for _, added := range now.Added {
+		r.Suite.Setup = cmp.Or(r.Suite.Setup, added.Setup)
+	}
+	r.Suite.Checks = followChecks(r.Suite.Checks, was.checks(r.Suite.Fixed), now.checks(r.Suite.Fixed), planned)
+	return r
+}
+
+func followChecks(own, was, now, planned []Check) []Check {
+	kept := slices.DeleteFunc(slices.Clone(own), func(c Check) bool {
+		return slices.ContainsFunc(was, c.runsAs) && !slices.ContainsFunc(now, c.runsAs)
+	})
+	fresh := NewChecks(now, kept, planned)
+	if len(kept)+len(fresh) == 0 {
+		return own // Work never goes unchecked because a file was removed.
+	}
+	if len(fresh) == 0 {
+		return kept
+	}
+	// In the target's order, since one check may use what another has built.
+	checks := slices.Concat(kept, fresh)
+	place := func(c Check) int { return slices.IndexFunc(now, c.provesSameAs) }
+	slices.SortStableFunc(checks, func(a, b Check) int { return place(a) - place(b) })
+	return checks
+}
+
+// NewChecks returns those of the wanted checks that do not run already, under names that
+// neither the running nor the planned ones have.
+func NewChecks(wanted, running, planned []Check) (fresh []Check) {
+	for _, c := range wanted {
+		if slices.ContainsFunc(slices.Concat(running, fresh), c.provesSameAs) {
+			continue
+		}
+		for hasName(slices.Concat(running, planned, fresh), c.Name) {
+			c.Name += " (target)"
+		}
+		fresh = append(fresh, c)
+	}
+	return fresh
+}
+
+// Equal reports whether two rules ask the same.
+func (r Rules) Equal(other Rules) bool {
+	return r.Suite.Setup == other.Suite.Setup && slices.Equal(r.Protect, other.Protect) &&
+		slices.EqualFunc(r.Suite.Checks, other.Suite.Checks, Check.runsAs)
+}
+
+func (c Check) provesSameAs(other Check) bool {
+	return c.Run == other.Run && path.Clean(c.Dir) == path.Clean(other.Dir) && slices.Equal(c.Paths, other.Paths)
+}
+
+func (c Check) runsAs(other Check) bool { return c.provesSameAs(other) && c.Timeout == other.Timeout }
+
+func hasName(checks []Check, name string) bool {
+	return slices.ContainsFunc(checks, func(c Check) bool { return c.Name == name })
+}
