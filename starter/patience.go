@@ -59,11 +59,12 @@ func (p *patience) retry(err error) (pause time.Duration, again bool) {
 	return pause, p.failures <= maxFailures && time.Duration(p.silence.Load()) <= maxSilence
 }
 
-// isPassing reports whether a call failed as one does whose server has died, is frozen
-// or overloaded, or has had to hand out the workflow's decision several times.
+// isPassing reports whether a call failed as one does whose server or worker has died,
+// is frozen or overloaded, or has needed several tries at the workflow's decision.
 func isPassing(err error) bool {
 	_, unavailable := errors.AsType[*serviceerror.Unavailable](err)
 	_, overloaded := errors.AsType[*serviceerror.ResourceExhausted](err)
 	_, undecided := errors.AsType[*serviceerror.WorkflowNotReady](err)
-	return unavailable || overloaded || undecided || isLate(err)
+	_, noWorker := errors.AsType[*serviceerror.FailedPrecondition](err)
+	return unavailable || overloaded || undecided || noWorker || isLate(err)
 }
