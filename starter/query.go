@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	queryTimeout = 10 * time.Second
+	// The SDK gives a call half of queryTimeout, in which a worker may have to replay a history.
+	queryTimeout = 20 * time.Second
 	// firstDecision is how long after its start a task is expected to answer.
 	firstDecision = 3 * time.Second
 )

@@ -89,6 +89,14 @@ func (d *Draft) begin(ctx context.Context, conn Connection, store record.Store) 
 	return err
 }
 
+// A workflow task must have time to replay a full history on a busy machine. A service
+// that restarts hands back its own at once, but on an outside server the worker that
+// has one may never return.
+const (
+	embeddedDecisionTimeout = 30 * time.Second
+	outsideDecisionTimeout  = 15 * time.Second
+)
+
 func execute(ctx context.Context, conn Connection, spec task.Spec, items ...Item) error {
 	const maxSummary = 200
 	in := workflows.TaskInput{Spec: spec, Searchable: conn.Searchable}
@@ -96,9 +104,10 @@ func execute(ctx context.Context, conn Connection, spec task.Spec, items ...Item
 	if spec.Charter != nil {
 		workflow, input = workflows.Project, projectInput(in, items)
 	}
-	queue := workflows.Queue
+	queue, decisionTimeout := workflows.Queue, outsideDecisionTimeout
 	if conn.Embedded {
 		queue = conn.Queue // which hands each activity straight to the worker that asked for it
+		decisionTimeout = embeddedDecisionTimeout
 	}
 	// Ctrl-C must not leave it open whether the task has started.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
@@ -106,7 +115,7 @@ func execute(ctx context.Context, conn Connection, spec task.Spec, items ...Item
 	_, err := conn.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:                                       spec.ID.WorkflowID(),
 		TaskQueue:                                queue,
-		WorkflowTaskTimeout:                      3 * time.Second,
+		WorkflowTaskTimeout:                      decisionTimeout,
 		WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 		StaticSummary:                            task.Clip(task.Literal(task.FirstLine(spec.Text)), maxSummary),

@@ -37,8 +37,8 @@ func TestWorkflowShowsTheTaskAsWritten(t *testing.T) {
 		if got := temporal.options.StaticDetails; got != want {
 			t.Errorf("details of %q = %q, want %q", text, got, want)
 		}
-		if got := temporal.options.WorkflowTaskTimeout; got != 3*time.Second {
-			t.Errorf("a workflow task that a crash cut off is retried after %s", got)
+		if got := temporal.options.WorkflowTaskTimeout; got != 15*time.Second {
+			t.Errorf("a workflow task that a lost worker had is retried after %s", got)
 		}
 	}
 }

@@ -69,5 +69,6 @@ func TestAProjectHearsOfTerminatedTasks(t *testing.T) {
 	u.follower("wait", "night").endsWith(1, "terminated in Temporal")
 	u.prints("cat home/tasks/night/status.json", `"cost_usd": 6.0`)
 	u.shell(`test ! -e home/tasks/late/launch.json && sh "$TESTDATA/await.sh" '! kill -0 $(cat late.pid) && ! kill -0 $(cat early.pid)'`)
+	u.history("night", "project_terminated")
 	u.prints("belay gc", "Removed 2 worktrees")
 }

@@ -36,8 +36,9 @@ type Conn struct {
 	// Woke says that no service ran until this connection started one.
 	Woke bool
 
-	doors   doors
-	cleanup cleanup
+	namespaceID string
+	doors       doors
+	cleanup     cleanup
 }
 
 // Close disconnects, and lets an idle background service exit in time. It may
@@ -57,8 +58,8 @@ const (
 )
 
 func (c *Conn) dialOutside(ctx context.Context, t target, logs slog.Handler) error {
-	namespaceID, err := c.dial(ctx, t.ClientConfigProfile, logs)
-	c.Server = record.Server{Name: t.place(), ID: namespaceID}
+	err := c.dial(ctx, t.ClientConfigProfile, logs)
+	c.Server = record.Server{Name: t.place(), ID: c.namespaceID}
 	if _, missing := errors.AsType[*serviceerror.NamespaceNotFound](err); missing {
 		return configErrorf("the Temporal server at %s has no namespace %q; create it or set temporal.namespace", t.Address, t.Namespace)
 	}
@@ -72,7 +73,7 @@ func (c *Conn) dialOutside(ctx context.Context, t target, logs slog.Handler) err
 func (c *Conn) dialEmbedded(ctx context.Context, d doors, logs slog.Handler) (err error) {
 	c.Server = record.Server{Name: target{}.place()}
 	for range embeddedTries {
-		_, err = c.dial(ctx, d.profile(), logs)
+		err = c.dial(ctx, d.profile(), logs)
 		_, late := errors.AsType[*serviceerror.DeadlineExceeded](err)
 		if !late && !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 			break
@@ -85,22 +86,23 @@ func (c *Conn) dialEmbedded(ctx context.Context, d doors, logs slog.Handler) (er
 }
 
 // dial connects, and proves that the credentials open the namespace.
-func (c *Conn) dial(ctx context.Context, profile envconfig.ClientConfigProfile, logs slog.Handler) (namespaceID string, err error) {
+func (c *Conn) dial(ctx context.Context, profile envconfig.ClientConfigProfile, logs slog.Handler) error {
 	options, err := profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
 	if err != nil {
-		return "", &ConfigError{err}
+		return &ConfigError{err}
 	}
 	options.Logger = log.NewStructuredLogger(slog.New(logs))
 	options.Identity = c.Identity
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if c.Client, err = client.DialContext(ctx, options); err != nil {
-		return "", err
+		return err
 	}
 	c.Namespace = profile.Namespace
 	c.cleanup.add(c.Client.Close)
 	described, err := c.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: c.Namespace})
-	return described.GetNamespaceInfo().GetId(), err
+	c.namespaceID = described.GetNamespaceInfo().GetId()
+	return err
 }
 
 // cleanup is a stack of deferred calls that outlives a function.

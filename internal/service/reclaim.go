@@ -20,7 +20,7 @@ const RestartErrorType = "ServiceRestarted"
 const reclaimTimeout = 20 * time.Second
 
 // reclaim tells Temporal that this home's last worker is gone, which it would
-// otherwise learn from timeouts. It takes the activities that began before a
+// otherwise learn from timeouts. It takes the activities and decisions that began before a
 // moment, or all for the zero one, which is safe only until the new worker starts.
 func (c *Conn) reclaim(ctx context.Context, before time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, reclaimTimeout)
@@ -80,6 +80,7 @@ func (c *Conn) reclaimWorkflow(ctx context.Context, id string, before time.Time)
 		_, err = c.Client.WorkflowService().ResetStickyTaskQueue(ctx,
 			&workflowservice.ResetStickyTaskQueueRequest{Namespace: c.Namespace, Execution: run})
 	}
+	err = errors.Join(err, c.reclaimDecision(ctx, state, before))
 	restarted := temporal.NewApplicationErrorWithOptions("the service restarted during this step", RestartErrorType,
 		temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond})
 	for _, activity := range state.GetPendingActivities() {
