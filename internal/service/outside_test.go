@@ -32,6 +32,7 @@ func (f *fixture) devServer() (address string) {
 	f.Helper()
 	l, err := newLayout(f.Context(), doors{})
 	must(f.T, err)
+	l.close()
 	cmd := f.temporalCLI([]string{"TEMPORAL_VERSION_CHECK_DISABLED=1"},
 		"server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", strconv.Itoa(int(l.Frontend.Port())), "--namespace", "other")
 	must(f.T, cmd.Start())
@@ -113,6 +114,7 @@ func TestUnreachableServerStartsNothing(t *testing.T) {
 	f := newFixture(t)
 	l, err := newLayout(t.Context(), doors{})
 	must(t, err)
+	l.close()
 	f.Address = l.Frontend.String()
 	f.refused("cannot reach Temporal at "+f.Address, "temporal.address")
 	if f.pid() != 0 {
