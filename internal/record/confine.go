@@ -19,6 +19,9 @@ type Premises struct {
 	Repo []string
 }
 
+// Temp is where commands may write beside the worktree.
+func (p Premises) Temp() string { return filepath.Join(p.Room, "tmp") }
+
 // ForChecks confines set-up and checks. It is nil when the launch has no sandbox.
 func (l Launch) ForChecks(p Premises) proc.Sandbox { return l.confine(p, nil) }
 
@@ -45,7 +48,7 @@ func (l Launch) confine(p Premises, read []string) proc.Sandbox {
 	}
 	return sandbox.Cell{
 		Settings: l.Sandbox, Env: l.Env,
-		Work: p.Work, Temp: filepath.Join(p.Room, "tmp"),
+		Work: p.Work, Temp: p.Temp(),
 		// The settings may be a link into the user's dotfiles.
 		Hide: []string{string(p.Store), l.ConfigDir, filepath.Join(l.ConfigDir, "config.yaml")},
 		Read: slices.Concat(p.Repo, read),
