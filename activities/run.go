@@ -128,6 +128,10 @@ func (r *run) request(ctx context.Context) (agent.Request, error) {
 	if err := os.MkdirAll(files, 0o700); err != nil {
 		return agent.Request{}, err
 	}
+	env, err := r.env(ctx)
+	if err != nil {
+		return agent.Request{}, err
+	}
 	schema, err := prompt.Schema(r.Brief.Role, r.Brief.Offer...)
 	return agent.Request{
 		Task:     r.Scope.Task,
@@ -137,7 +141,7 @@ func (r *run) request(ctx context.Context) (agent.Request, error) {
 		Schema:   schema,
 		Dir:      r.tree.Dir(),
 		Files:    files,
-		Env:      r.site.launch.Env,
+		Env:      env,
 		Owner:    r.tree.owner,
 		Sandbox:  r.sandbox(files),
 		MaxSteps: r.Scope.Limits.MaxSteps,

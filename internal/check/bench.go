@@ -11,6 +11,8 @@ type Bench interface {
 	// Checkout makes the files exactly those of the commit and the user's copied
 	// ones. Of all else, ignored or not, only the paths that spare accepts stay.
 	Checkout(ctx context.Context, commit task.Commit, spare func(path string) bool) (dir string, err error)
+	// Revert makes the tracked files those of the commit again, and leaves all others.
+	Revert(ctx context.Context, commit task.Commit) error
 	// Changed lists the paths that differ. The commit from may be empty.
 	Changed(ctx context.Context, from, to task.Commit) ([]string, error)
 	// Compose returns onto with the given files as from has them, or without

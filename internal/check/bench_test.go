@@ -93,6 +93,10 @@ func (b cloneBench) Checkout(ctx context.Context, commit task.Commit, spare func
 	return b.clone.Dir(), b.clone.Strip(ctx, commit, spare)
 }
 
+func (b cloneBench) Revert(ctx context.Context, commit task.Commit) error {
+	return b.clone.Revert(ctx, commit)
+}
+
 func (b *gitBench) Paths() []string { return strings.Split(b.git("ls-files"), "\n") }
 
 func (b *gitBench) Read(name string) ([]byte, error) { return os.ReadFile(filepath.Join(b.dir, name)) }

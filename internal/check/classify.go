@@ -105,11 +105,11 @@ func (r Runner) classify(ctx context.Context, job Job, suite task.Suite, seen ma
 	found, err := r.confirm(ctx, job, m, suspects)
 	if found != nil {
 		d.Class, d.Remedy, d.Passing = task.Environment, found.remedy(found.proof), found.passing()
-		return errors.Join(r.forget(ctx, suite, job.Commit), r.purge(found.ailment))
+		return errors.Join(r.forget(ctx, suite, job.Commit), r.purge(found.shownBy))
 	}
 	// An outage may have ended before the control ran. The same work then deserves another run.
 	if at := slices.IndexFunc(suspects, ailment.passing); at >= 0 {
-		err = errors.Join(err, r.purge(suspects[at]))
+		err = errors.Join(err, r.purge(suspects[at].shownBy))
 	}
 	explanation, depsErr := r.explainDependencies(ctx, job, suite, m)
 	if d.Dependencies = cmp.Or(explanation, r.uninstalled(ailments(m.text))); d.Dependencies != "" {

@@ -60,7 +60,13 @@ func (r Runner) confirmOnBase(ctx context.Context, job Job, m mishap, suspects [
 			return nil, err
 		}
 	}
-	root, err := r.prepare(ctx, job.Suite.Setup, job.Base)
+	suite := task.Suite{Setup: job.Suite.Setup}
+	if len(tried) > 0 {
+		suite = upTo(job.Suite, tried[len(tried)-1])
+	}
+	runs, err := r.runAll(ctx, suite, job.Base, func(i int) string {
+		return recordName(task.Commit(tree), "control "+suite.Checks[i].Name, suite.Checks[i].Run)
+	})
 	if broken, ok := errors.AsType[*SetupError](err); ok {
 		// It worked once, or the task would not have started.
 		if shown := ailments(broken.Output); len(shown) > 0 {
@@ -68,15 +74,11 @@ func (r Runner) confirmOnBase(ctx context.Context, job Job, m mishap, suspects [
 		}
 		return nil, nil
 	}
-	if err != nil || len(tried) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	for _, c := range upTo(job.Suite, tried[len(tried)-1]).Checks {
-		now, err := r.run(ctx, root, c, recordName(task.Commit(tree), "control "+c.Name, c.Run)+".log")
-		if err != nil {
-			return nil, err
-		}
-		was := new(observation)
+	for i, c := range suite.Checks {
+		now, was := runs[i], new(observation)
 		if !load(r.path(r.stem(tree, job.Suite.Setup, c)+".json"), was) {
 			was = nil
 		}
@@ -147,15 +149,17 @@ func (o *observation) ailments() []ailment {
 	return ailments(strings.Join(texts, "\n"))
 }
 
-// purge drops every recorded run that shows the ailment, whichever commit and
-// purpose it had, so that all of them run again once the machine is mended.
-func (r Runner) purge(a ailment) error {
+// purge drops every recorded run that shows a fault, whichever commit and purpose
+// it had, so that all of them run again once the machine is mended.
+func (r Runner) purge(shows func(*observation) bool) error {
 	entries, err := os.ReadDir(r.path(recordFolder))
 	for _, entry := range entries {
 		name, o := r.path(path.Join(recordFolder, entry.Name())), new(observation)
-		if path.Ext(name) == ".json" && load(name, o) && slices.ContainsFunc(o.ailments(), a.is) {
+		if path.Ext(name) == ".json" && load(name, o) && shows(o) {
 			err = errors.Join(err, os.Remove(name))
 		}
 	}
 	return err
 }
+
+func (a ailment) shownBy(o *observation) bool { return slices.ContainsFunc(o.ailments(), a.is) }

@@ -28,6 +28,10 @@ const probeTimeout = 30 * time.Second
 // execute runs a command, and streams its output to reader and to the log of
 // that name in the record.
 func (r Runner) execute(ctx context.Context, cmd proc.Cmd, log string, reader io.Writer) (proc.Exit, error) {
+	cmd, err := r.Relink.Command(ctx, cmd)
+	if err != nil {
+		return proc.Exit{}, err
+	}
 	file, err := create(r.path(log))
 	if err != nil {
 		return proc.Exit{}, err

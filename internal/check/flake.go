@@ -10,59 +10,141 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/task"
 )
 
-// maxFlakes is how many tests may fail by chance in one run.
-const maxFlakes = 20
+const (
+	// maxFlakes is how many tests may fail by chance in one run.
+	maxFlakes = 20
+	// steady is how many failures without a pass show that a test fails every time.
+	// One on the base commit counts among them.
+	steady = 3
+)
 
-// pardonFlakes runs what failed on the commit again, and returns the observation with
-// the flakes counted as passed, and their names. It leaves o as it is.
-func (r Runner) pardonFlakes(ctx context.Context, job Job, suite task.Suite, c task.Check, commit task.Commit, o *observation) (*observation, []string, error) {
-	suspects, err := r.pardonable(ctx, job, c, commit, o)
-	if err != nil || len(suspects) == 0 {
-		return o, nil, err
-	}
-	again, err := r.secondChance(ctx, suite, c, commit, suspects)
+// pardonFlakes runs what failed in a trial again. It returns the observation with the
+// flakes counted as passed, and their names. A flake fails no further time, or comes
+// and goes in the same way on the base commit.
+func (r Runner) pardonFlakes(ctx context.Context, job Job, suite task.Suite, commit task.Commit, t trial) (*observation, []string, error) {
+	work := r.newSeries(suite, t.check, commit, t.now)
+	flakes, err := r.findFlakes(ctx, job, t, work)
 	if errors.As(err, new(*SetupError)) {
-		return o, nil, nil
+		return t.now, nil, nil
 	}
-	if err != nil || again == nil {
-		return o, nil, err
+	if err != nil {
+		return t.now, nil, err
 	}
-	pardoned, flaky := reconcile(o, again, suspects)
-	return pardoned, flaky, nil
+	pardoned := work.without(flakes)
+	if pardoned == nil {
+		return t.now, nil, nil
+	}
+	if i := slices.Index(flakes, wholeCheck); i >= 0 {
+		flakes[i] = t.where()
+	}
+	return pardoned, flakes, nil
 }
 
-// pardonable returns the failing tests that the task has no part in: they passed
-// on the base commit, and it has neither named nor edited them.
-func (r Runner) pardonable(ctx context.Context, job Job, c task.Check, commit task.Commit, o *observation) ([]testlog.Test, error) {
-	if o == nil || !o.ranThrough() || o.Counts().Failed == 0 {
+func (r Runner) findFlakes(ctx context.Context, job Job, t trial, work *series) ([]string, error) {
+	if !t.now.reachedEnd() {
 		return nil, nil
 	}
-	base, err := r.onBase(ctx, job, c)
-	if err != nil || base == nil {
+	before := outcomes(t.base)
+	suspects, err := r.pardonable(ctx, job, t, work)
+	if err != nil {
 		return nil, err
 	}
-	before := testsByName(base)
-	tests := slices.DeleteFunc(o.Failing(), func(test testlog.Test) bool {
-		return before[test.Name].Status != testlog.Passed || names(job.Task, test)
+	// A test that was red before the work needs the base commit to show that it can pass there.
+	mayBeChance := func(name string) bool { return name == wholeCheck || before[name].Status == testlog.Passed }
+	err = work.extend(ctx, suspects, func(name string) bool {
+		failures := len(work.failures(name))
+		if work.passedWhole(name) {
+			return failures == 1 && mayBeChance(name)
+		}
+		if before[name].Status == testlog.Failed {
+			failures++
+		}
+		return failures < steady
+	})
+	if err != nil || !work.reachedEnd() {
+		return nil, err
+	}
+	// The reruns may have shown other failures.
+	if suspects, err = r.pardonable(ctx, job, t, work); err != nil {
+		return nil, err
+	}
+	var flakes []string
+	var recurring []testlog.Test
+	for _, test := range suspects {
+		switch {
+		case !work.passedWhole(test.Name):
+		case len(work.failures(test.Name)) == 1 && mayBeChance(test.Name):
+			flakes = append(flakes, test.Name)
+		case test.Name != wholeCheck || !t.checkDemanded():
+			recurring = append(recurring, test)
+		}
+	}
+	if len(recurring) == 0 || t.base == nil {
+		return flakes, nil
+	}
+	old, err := r.flakyOnBase(ctx, job, t, work, recurring)
+	return append(flakes, old...), err
+}
+
+// flakyOnBase names those of the tests that both pass on the base commit and fail
+// there as they do on the work.
+func (r Runner) flakyOnBase(ctx context.Context, job Job, t trial, work *series, tests []testlog.Test) ([]string, error) {
+	base := r.newSeries(work.suite, t.check, job.Base, t.base)
+	shown := func(name string) bool {
+		return base.passed(name) && !slices.ContainsFunc(work.failures(name), func(failure testlog.Test) bool {
+			return !slices.ContainsFunc(base.failures(name), func(old testlog.Test) bool { return sameWay(old, failure) })
+		})
+	}
+	err := base.extend(ctx, tests, func(name string) bool {
+		return !shown(name) && (base.passed(name) || len(base.failures(name)) < steady)
+	})
+	var flakes []string
+	for _, test := range tests {
+		if shown(test.Name) {
+			flakes = append(flakes, test.Name)
+		}
+	}
+	return flakes, err
+}
+
+// sameWay ignores numbers, since a flake's are often times or chance values.
+func sameWay(a, b testlog.Test) bool {
+	return alike(number.ReplaceAllString(a.Output, "0"), number.ReplaceAllString(b.Output, "0"))
+}
+
+var number = lazy.Compile(`0x[[:xdigit:]]+|\d+(\.\d+)?`)
+
+// pardonable returns the failures that the task has no part in and that nothing excuses:
+// tests that ran on the base commit, and that it has neither named nor edited.
+func (r Runner) pardonable(ctx context.Context, job Job, t trial, work *series) ([]testlog.Test, error) {
+	before := outcomes(t.base)
+	tests := slices.DeleteFunc(work.failing(), func(test testlog.Test) bool {
+		was := before[test.Name].Status
+		if test.Name == wholeCheck {
+			return t.now.Code == cannotRun || t.now.Code == notFound || t.excusesExit()
+		}
+		return was == "" || was == testlog.Skipped || was == testlog.Failed && t.claims(test) || names(job.Task, test)
 	})
 	if len(tests) == 0 || len(tests) > maxFlakes {
 		return nil, nil
 	}
-	changed, err := r.Bench.Changed(ctx, job.Base, commit)
+	changed, err := r.Bench.Changed(ctx, job.Base, work.commit)
 	if err != nil {
 		return nil, fmt.Errorf("checks: list the changed files: %w", err)
 	}
 	for _, file := range changed {
-		source, err := r.Bench.Read(ctx, commit, file)
+		if !slices.ContainsFunc(tests, isNamed) {
+			break
+		}
+		source, err := r.Bench.Read(ctx, work.commit, file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("checks: read %s: %w", file, err)
 		}
-		if tests = slices.DeleteFunc(tests, func(test testlog.Test) bool { return harbours(file, string(source), test) }); len(tests) == 0 {
-			break
-		}
+		tests = slices.DeleteFunc(tests, func(test testlog.Test) bool { return isNamed(test) && harbours(file, string(source), test) })
 	}
 	return tests, nil
 }
@@ -85,49 +167,4 @@ func harbours(file, source string, test testlog.Test) bool {
 		return strings.Contains(source, part) &&
 			(matches(source, `\b(?:func|def|fn|class|void)\s+`+name+`\b`) || titled && matches(source, quotes+name+quotes))
 	})
-}
-
-// secondChance returns a second run of the whole check, or nil if a cheaper run
-// shows that the tests still fail. Passing alone is no proof of a flake: the work
-// may have made a test depend on those before it.
-func (r Runner) secondChance(ctx context.Context, suite task.Suite, c task.Check, commit task.Commit, tests []testlog.Test) (*observation, error) {
-	if few, ok := narrow(c, tests); ok {
-		o, err := r.rerun(ctx, "rerun", alone(suite, few), commit)
-		if err != nil {
-			return nil, err
-		}
-		now := testsByName(o)
-		if !slices.ContainsFunc(tests, func(test testlog.Test) bool { return now[test.Name].Status != testlog.Failed }) {
-			return nil, nil
-		}
-	}
-	return r.rerun(ctx, "rerun", upTo(suite, c), commit)
-}
-
-// reconcile returns the second run, with every failure of the first put back
-// but those of the suspects that passed. Starting from the second keeps what a
-// flake had hidden, such as the rest of `test && lint`.
-func reconcile(first, second *observation, suspects []testlog.Test) (*observation, []string) {
-	if !second.ranThrough() {
-		return first, nil
-	}
-	now := testsByName(second)
-	merged := *second
-	merged.Took += first.Took
-	merged.Tests = slices.Clone(second.Tests)
-	var flaky []string
-	for _, failed := range first.Failing() {
-		same := func(test testlog.Test) bool { return test.Name == failed.Name }
-		switch status := now[failed.Name].Status; {
-		case status == testlog.Passed && slices.ContainsFunc(suspects, same):
-			flaky = listed(flaky, failed)
-		case status != testlog.Failed:
-			merged.Tests = append(slices.DeleteFunc(merged.Tests, same), failed)
-			merged.Code, merged.Log = max(merged.Code, first.Code), first.Log
-		}
-	}
-	if len(flaky) == 0 {
-		return first, nil
-	}
-	return &merged, flaky
 }

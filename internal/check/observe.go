@@ -37,6 +37,8 @@ type observation struct {
 	Limit    task.Duration `json:"limit"`
 	Took     task.Duration `json:"took"`
 	Log      string        `json:"log,omitempty"`
+	// Cost is how long a rerun took, with its set-up and the checks before it.
+	Cost task.Duration `json:"cost,omitempty"`
 	// Rewrote lists the files of tests that were there before the run, and that it changed.
 	Rewrote []string `json:"rewrote,omitempty"`
 }
@@ -64,21 +66,49 @@ func (r Runner) observe(ctx context.Context, suite task.Suite, commit task.Commi
 	if len(seen) == len(suite.Checks) {
 		return seen, nil
 	}
-	root, err := r.prepare(ctx, suite.Setup, commit)
+	runs, err := r.runAll(ctx, suite, commit, func(i int) string { return stem(suite.Checks[i]) })
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range suite.Checks {
-		if seen[c.Name], err = r.run(ctx, root, c, stem(c)+".log"); err != nil {
-			return nil, fmt.Errorf("check %q: %w", c.Name, err)
-		}
-		if err := save(r.path(stem(c)+".json"), seen[c.Name]); err != nil {
+	for i, c := range suite.Checks {
+		seen[c.Name] = runs[i]
+		if err := save(r.path(stem(c)+".json"), runs[i]); err != nil {
 			return nil, err
 		}
 	}
 	r.lend(tree, suite, seen)
 	return seen, nil
 }
+
+// runAll runs a suite on a clean checkout, and logs each check under its stem. A
+// check finds what those before it built, and the tracked files as they are committed.
+func (r Runner) runAll(ctx context.Context, suite task.Suite, commit task.Commit, stem func(i int) string) ([]*observation, error) {
+	root, err := r.prepare(ctx, suite.Setup, commit)
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]*observation, len(suite.Checks))
+	for i, c := range suite.Checks {
+		switch {
+		case asksGit.MatchString(c.Run):
+			err = r.redoRewrites(ctx, root, suite.Setup, commit)
+		case i > 0:
+			err = r.revert(ctx, commit)
+		}
+		if err == nil {
+			runs[i], err = r.run(ctx, root, c, stem(i)+".log")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("check %q: %w", c.Name, err)
+		}
+	}
+	return runs, nil
+}
+
+// asksGit matches a check that does nothing but fail when files differ from the commit.
+// It is there to see what a generator or a formatter has just changed.
+var asksGit = lazy.Compile(`^\s*(git (--no-pager )?diff(-index|-files)?( [^;&|<>$\n]*)? --(exit-code|quiet)\b[^;&|<>$\n]*|` +
+	`(test|\[) -z "?\$\(git (status|diff) [^;&|<>$\n]*\)"?( \])?)\s*$`)
 
 // stem names the record of a check's run on a tree.
 func (r Runner) stem(tree, setup string, c task.Check) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/belay/belay/internal/check/testlog"
 	"github.com/belay/belay/internal/task"
@@ -27,16 +28,27 @@ func (r Runner) rerun(ctx context.Context, purpose string, suite task.Suite, com
 	if load(result, o) {
 		return o, nil
 	}
-	root, err := r.prepare(ctx, suite.Setup, commit)
+	start := time.Now()
+	seen, err := r.runAll(ctx, suite, commit, func(i int) string { return stems[i] })
 	if err != nil {
 		return nil, err
 	}
-	for i, c := range suite.Checks {
-		if o, err = r.run(ctx, root, c, stems[i]+".log"); err != nil {
-			return nil, fmt.Errorf("check %q: %w", c.Name, err)
-		}
-	}
+	o = seen[len(seen)-1]
+	o.Cost = task.Duration(time.Since(start))
 	return o, save(result, o)
+}
+
+// afterBuilds is a suite of c and those checks before it that may build what it
+// needs: they neither named tests on the commit nor are linters.
+func (r Runner) afterBuilds(ctx context.Context, suite task.Suite, c task.Check, commit task.Commit) task.Suite {
+	tree, _ := r.Bench.TreeID(ctx, commit) // Without it, more checks run.
+	suite = upTo(suite, c)
+	suite.Checks = slices.DeleteFunc(suite.Checks, func(earlier task.Check) bool {
+		o := new(observation)
+		return earlier.Name != c.Name && (linter.MatchString(earlier.Run) && !builds.MatchString(earlier.Run) ||
+			load(r.path(r.stem(tree, suite.Setup, earlier)+".json"), o) && o.Readable())
+	})
+	return suite
 }
 
 // alone is the suite with no check but c.

@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/belay/belay/internal/proc"
+	"github.com/belay/belay/internal/relink"
 	"github.com/belay/belay/internal/task"
 )
 
@@ -22,6 +23,8 @@ type Runner struct {
 	Owner proc.Owner
 	// Sandbox confines set-up and checks, unless it is nil.
 	Sandbox proc.Sandbox
+	// Relink keeps commands from reaching the user's checkout in the Bench's place. It may be nil.
+	Relink *relink.Clone
 	// Timeout bounds set-up, and each check that has no timeout of its own.
 	// Zero means the default limit.
 	Timeout time.Duration
@@ -80,6 +83,9 @@ func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
 	suite, replaced := amend(job.Suite, job.Allowed)
 	rep, err := r.verify(ctx, suite, job)
 	rep.Replaced = replaced
+	if err == nil && rep.Green() {
+		rep, err = r.requireNamedTests(ctx, job, suite, rep)
+	}
 	if err == nil && rep.Green() && job.Requested != nil && !job.Allowed.Empty() {
 		rep.Grants, err = r.findGrants(ctx, job, rep)
 	}
@@ -130,7 +136,7 @@ func (r Runner) try(ctx context.Context, job Job, suite task.Suite, c task.Check
 	if t.base, err = r.onBase(ctx, job, c); err != nil {
 		return t, err
 	}
-	t.now, t.flaky, err = r.pardonFlakes(ctx, job, suite, c, commit, o)
+	t.now, t.flaky, err = r.pardonFlakes(ctx, job, suite, commit, t)
 	return t, err
 }
 
@@ -148,7 +154,8 @@ func (j Job) has(c task.Check) bool {
 	return slices.ContainsFunc(j.Suite.Checks, func(own task.Check) bool { return own.Name == c.Name && sameCommand(own, c) })
 }
 
-// due narrows the suite to the checks whose paths the change touches.
+// due narrows the suite to the checks whose paths the change touches, and those with
+// a test that the task names.
 func (r Runner) due(ctx context.Context, suite task.Suite, job Job) (task.Suite, error) {
 	if !slices.ContainsFunc(suite.Checks, func(c task.Check) bool { return len(c.Paths) > 0 }) {
 		return suite, nil
@@ -157,10 +164,21 @@ func (r Runner) due(ctx context.Context, suite task.Suite, job Job) (task.Suite,
 	if err != nil {
 		return task.Suite{}, fmt.Errorf("checks: list the changed files: %w", err)
 	}
-	suite.Checks = slices.DeleteFunc(slices.Clone(suite.Checks), func(c task.Check) bool {
-		return len(c.Paths) > 0 && !slices.ContainsFunc(c.Paths, func(glob string) bool { return touches(glob, changed) })
-	})
-	return suite, nil
+	due := suite
+	due.Checks = nil
+	for _, c := range suite.Checks {
+		wanted := len(c.Paths) == 0 || slices.ContainsFunc(c.Paths, func(glob string) bool { return touches(glob, changed) })
+		if !wanted {
+			wanted, err = r.holdsNamedTest(ctx, job, c)
+		}
+		if err != nil {
+			return task.Suite{}, err
+		}
+		if wanted {
+			due.Checks = append(due.Checks, c)
+		}
+	}
+	return due, nil
 }
 
 // touches reports whether glob matches a changed file or a folder above one. A
@@ -178,9 +196,9 @@ func (r Runner) onBase(ctx context.Context, job Job, c task.Check) (*observation
 	if job.Base == "" {
 		return nil, nil
 	}
-	suite := task.Suite{Setup: job.Suite.Setup, Checks: []task.Check{c}}
-	if !job.has(c) {
-		suite.Setup = cmp.Or(job.Allowed.Setup, suite.Setup)
+	suite := task.Suite{Setup: cmp.Or(job.Allowed.Setup, job.Suite.Setup), Checks: []task.Check{c}}
+	if job.has(c) {
+		suite = r.afterBuilds(ctx, job.Suite, c, job.Base)
 	}
 	seen, err := r.observe(ctx, suite, job.Base)
 	if errors.As(err, new(*SetupError)) {

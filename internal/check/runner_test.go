@@ -39,8 +39,8 @@ func TestNoCommitIsCheckedTwice(t *testing.T) {
 	if report := verify(t, r, job); !report.Green() || report.Results[0].Outcome != task.CheckExcused {
 		t.Errorf("with the exception: %+v", report)
 	}
-	if runs() != 2 {
-		t.Errorf("two commits took %d runs", runs())
+	if runs() != 3 {
+		t.Errorf("two commits and one look for a flake took %d runs", runs())
 	}
 }
 

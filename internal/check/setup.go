@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -60,7 +61,10 @@ func (e *SetupError) ruling() ruling {
 
 // Setup runs the command, if there is one, in dir. Its failure is a *SetupError.
 func (r Runner) Setup(ctx context.Context, dir, command string) error {
-	if err := r.setUp(ctx, dir, command, recordName("", "setup", dir, command)+".log"); err != nil || r.Sandbox == nil {
+	if err := r.setUp(ctx, dir, command, recordName("", "setup", dir, command)+".log"); err != nil {
+		return err
+	}
+	if err := r.Relink.Links(ctx); err != nil || r.Sandbox == nil {
 		return err
 	}
 	// The clone's excludes are written next, from outside, where set-up may have left a link.
@@ -87,34 +91,73 @@ func (r Runner) setUp(ctx context.Context, dir, command, log string) error {
 
 // setupReceipt says what the bench was last set up from, and what that left.
 type setupReceipt struct {
+	// Inputs is empty for a set-up that cannot serve again.
 	Inputs   string    `json:"inputs"`
 	Products inventory `json:"products"`
+	// Rewrote is set if it changed tracked files, which were then put back.
+	Rewrote bool `json:"rewrote,omitempty"`
 }
 
 // prepare checks the commit out and sets it up, with nothing left that a check
-// made. The last set-up serves again if its inputs are the same and its products
-// are untouched. Otherwise they go too.
+// made, and nothing that set-up did to the tracked files. The last set-up serves again
+// if its inputs are the same and its products are untouched. Otherwise they go too.
 func (r Runner) prepare(ctx context.Context, command string, commit task.Commit) (string, error) {
 	receipt := filepath.Join(r.Scratch, receiptFile)
 	if last := (setupReceipt{}); command != "" && load(receipt, &last) && last.Inputs != "" {
 		root, err := r.checkout(ctx, commit, last.Products)
-		if err != nil || last.Inputs == setupInputs(root, command, commit) && last.Products.intact(root) {
+		if err != nil || last.Inputs == r.setupInputs(root, command, commit) && last.Products.intact(root) {
 			return root, err
 		}
 	}
 	// A set-up that is cut short must not pass for the one before it.
-	if err := save(receipt, setupReceipt{}); err != nil {
+	if err := errors.Join(save(receipt, setupReceipt{}), r.Relink.Forget()); err != nil {
 		return "", err
 	}
 	root, err := r.checkout(ctx, commit, nil)
 	if err != nil || command == "" {
 		return root, err
 	}
-	before := census(root)
-	if err := r.setUp(ctx, root, command, recordName(commit, "setup", command)+".log"); err != nil {
+	made, err := r.setUpBench(ctx, root, command, commit)
+	if err != nil {
 		return "", err
 	}
-	return root, save(receipt, setupReceipt{setupInputs(root, command, commit), census(root).since(before)})
+	return root, save(receipt, made)
+}
+
+func (r Runner) setUpBench(ctx context.Context, root, command string, commit task.Commit) (made setupReceipt, err error) {
+	before := census(root)
+	if err := r.setUp(ctx, root, command, recordName(commit, "setup", command)+".log"); err != nil {
+		return made, err
+	}
+	written := census(root).since(before)
+	if err := r.revert(ctx, commit); err != nil {
+		return made, err
+	}
+	tracked, err := r.Bench.Changed(ctx, "", commit)
+	if err != nil {
+		return made, fmt.Errorf("checks: list the files: %w", err)
+	}
+	made = setupReceipt{Inputs: r.setupInputs(root, command, commit), Products: census(root).since(before)}
+	for _, name := range tracked {
+		delete(made.Products, name)
+		if written[name] == "" {
+			continue
+		}
+		made.Rewrote = true
+		// What rewrites the source has read it, and so suits one commit only.
+		if !manifest.MatchString(name) {
+			made.Inputs = ""
+		}
+	}
+	return made, nil
+}
+
+// redoRewrites runs set-up again if its changes to tracked files were undone.
+func (r Runner) redoRewrites(ctx context.Context, root, command string, commit task.Commit) error {
+	if last := (setupReceipt{}); !load(filepath.Join(r.Scratch, receiptFile), &last) || !last.Rewrote {
+		return nil
+	}
+	return r.setUp(ctx, root, command, recordName(commit, "setup", command)+".log")
 }
 
 func (r Runner) checkout(ctx context.Context, commit task.Commit, products inventory) (string, error) {
@@ -122,7 +165,15 @@ func (r Runner) checkout(ctx context.Context, commit task.Commit, products inven
 	if err != nil {
 		return "", fmt.Errorf("checks: check out %.12s: %w", commit, err)
 	}
-	return root, nil
+	return root, errors.Join(r.Relink.Copies(ctx), r.Relink.Links(ctx))
+}
+
+// revert undoes what set-up or a check has done to the tracked files.
+func (r Runner) revert(ctx context.Context, commit task.Commit) error {
+	if err := r.Bench.Revert(ctx, commit); err != nil {
+		return fmt.Errorf("checks: %w", err)
+	}
+	return r.Relink.Links(ctx)
 }
 
 func isBuildCache(name string) bool {
@@ -130,8 +181,8 @@ func isBuildCache(name string) bool {
 }
 
 // setupInputs digests what set-up depends on: its command, the manifests and
-// lockfiles, and any file that the command names.
-func setupInputs(root, command string, commit task.Commit) string {
+// lockfiles, any file that the command names, and the environment that it installs into.
+func (r Runner) setupInputs(root, command string, commit task.Commit) string {
 	if !builds.MatchString(command) {
 		commit = ""
 	}
@@ -139,7 +190,7 @@ func setupInputs(root, command string, commit task.Commit) string {
 	for _, word := range strings.Fields(command) {
 		named[path.Clean(strings.Trim(word, `'"();`))] = true
 	}
-	digest := fmt.Appendf(nil, "%q %q %q", root, command, commit)
+	digest := fmt.Appendf(nil, "%q %q %q %q", root, command, commit, r.Env.Get("VIRTUAL_ENV"))
 	files := survey(root, func(name string) bool { return manifest.MatchString(name) || named[name] })
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		data, err := os.ReadFile(filepath.Join(root, name))

@@ -2,6 +2,8 @@ package check
 
 import (
 	"testing"
+
+	"github.com/belay/belay/internal/task"
 )
 
 func TestWhatAnEarlierCheckMadeIsGone(t *testing.T) {
@@ -73,5 +75,59 @@ func TestAnAddedCheckFindsWhatEarlierOnesBuild(t *testing.T) {
 	job.Allowed.Checks[0].Name = "smoke"
 	if report := verify(t, r, job); !report.Green() {
 		t.Errorf("got %+v", report)
+	}
+}
+
+func TestChecksSeeTheCommittedFiles(t *testing.T) {
+	const sees = `[ "$(cat src/a)" = committed ] && [ ! -x src/a ] && [ -f built ]`
+	for name, tamper := range map[string]string{
+		"patched":           "echo patched >src/a",
+		"with its old time": "cp -p src/a old; printf COMMITTED >src/a; touch -r old src/a",
+		"deleted":           "rm -r src",
+		"made executable":   "chmod +x src/a",
+		"behind a link":     "mkdir other; echo patched >other/a; rm -r src; ln -s other src",
+		"hidden from git":   "git update-index --skip-worktree src/a; echo patched >src/a",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, bench := newRunner(t)
+			tamper += "; touch built"
+			bySetup, byCheck := suiteOf(sees), suiteOf(tamper)
+			bySetup.Setup, byCheck.Checks = tamper, append(byCheck.Checks, task.Check{Name: "later", Run: sees})
+			for _, suite := range []task.Suite{bySetup, byCheck} {
+				for _, round := range []string{"1", "2"} {
+					if rep := verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"src/a": "committed", "round": round})}); !rep.Green() {
+						t.Errorf("set-up %q, round %s: %+v", suite.Setup, round, rep)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestSetupThatRefreshesALockfileIsReused(t *testing.T) {
+	r, bench := newRunner(t)
+	count, runs := counting(t)
+	suite := suiteOf("test -f installed && grep -q old yarn.lock")
+	suite.Setup = count + "; touch installed; for file in *.lock; do echo new >$file; done"
+	for _, source := range []string{"1", "2"} {
+		if rep := verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"yarn.lock": "old", "a.js": source})}); !rep.Green() || runs() != 1 {
+			t.Fatalf("after %d set-ups: %+v", runs(), rep)
+		}
+	}
+}
+
+func TestACheckThatAsksGitSeesWhatWasRegenerated(t *testing.T) {
+	const generate = "cp schema generated"
+	for _, suite := range []task.Suite{
+		{Setup: generate, Checks: []task.Check{{Name: "clean", Run: `test -z "$(git status --porcelain)"`}}},
+		{Checks: []task.Check{{Name: "generate", Run: generate}, {Name: "clean", Run: "git diff --exit-code"}}},
+	} {
+		r, bench := newRunner(t)
+		for _, generated := range []string{"old", "new"} {
+			if rep := verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"schema": "new", "generated": generated})}); rep.Green() != (generated == "new") {
+				t.Errorf("%+v with %s output: %s", suite, generated, rep.Line())
+			}
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/agent/kinds"
 	"github.com/belay/belay/internal/prompt"
 	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/relink"
 	"github.com/belay/belay/internal/secret"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/workspace"
@@ -74,7 +75,9 @@ func (l loner) setUp(ctx context.Context) error {
 		return err
 	}
 	if setup := l.Spec.Suite.Setup; setup != "" {
-		if err := l.room.runner(l.Launch, l.Spec.Limits, l.Home, l.record.Dir).Setup(ctx, l.room.clone.Dir(), setup); err != nil {
+		runner := l.room.runner(l.Launch, l.Spec.Limits, l.Home, l.record.Dir)
+		runner.Relink = l.room.relink(l.Repo, l.Spec.Base)
+		if err := runner.Setup(ctx, l.room.clone.Dir(), setup); err != nil {
 			return err
 		}
 		if err := l.room.clone.Keep(ctx); err != nil {
@@ -128,13 +131,16 @@ func (l loner) request(ctx context.Context) (none agent.Request, err error) {
 	_, errWrite := l.run.Write("prompt.md", []byte(text))
 	schema, errSchema := prompt.Schema(task.Worker)
 	spent, errSpent := l.record.Spent()
+	env, errEnv := l.room.relink(l.Repo, l.Spec.Base).ForAgent(ctx, relink.Agent{
+		Env: l.Launch.Env, Argv: l.Launch.Agents[l.Spec.Cast[task.Worker]].Command, Checks: l.Spec.Suite.Checks,
+	})
 	return agent.Request{
 		Task: l.Spec.ID, Role: task.Worker, Prompt: text, Goal: task.Clip(l.Spec.Text, task.MaxSummary), Schema: schema,
-		Dir: l.room.clone.Dir(), Files: l.run.Dir, Env: l.Launch.Env, Owner: l.room.owner,
+		Dir: l.room.clone.Dir(), Files: l.run.Dir, Env: env, Owner: l.room.owner,
 		Sandbox:  l.Launch.ForAgent(l.room.premises(l.Home), l.Spec.Cast[task.Worker], l.record, l.run.Dir),
 		MaxSteps: l.Spec.Limits.MaxSteps,
 		Monitor:  &meter{record: l.record, secrets: l.secrets, left: l.Spec.Budget().Less(spent)},
-	}, errors.Join(errWrite, errSchema, errSpent)
+	}, errors.Join(errWrite, errSchema, errSpent, errEnv)
 }
 
 // meter is the lone agent's agent.Monitor. Nobody guides it.

@@ -49,7 +49,9 @@ func (e *Evaluation) inCourt(ctx context.Context, c *Case, logs string, hear fun
 	for i := range suite.Checks {
 		suite.Checks[i].Paths = nil
 	}
-	err = hear(court{Runner: r.runner(e.Launch, e.Spec.Limits, record.Store(e.Dir), logs), repo: repo, suite: suite})
+	runner := r.runner(e.Launch, e.Spec.Limits, record.Store(e.Dir), logs)
+	runner.Relink = r.relink(e.Repo, c.Commit)
+	err = hear(court{Runner: runner, repo: repo, suite: suite})
 	_ = record.Scrub(filepath.Join(logs, "checks"), time.Time{}, e.secrets().Mask) // the verdict stands either way
 	return err
 }

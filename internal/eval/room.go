@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/relink"
 	"github.com/belay/belay/internal/secret"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/workspace"
@@ -37,6 +38,19 @@ func enter(ctx context.Context, repo *workspace.Repo, dir string, copied []strin
 // Checkout completes check.Bench.
 func (r room) Checkout(ctx context.Context, commit task.Commit, spare func(path string) bool) (string, error) {
 	return r.clone.Dir(), r.clone.Strip(ctx, commit, spare)
+}
+
+// Revert completes check.Bench.
+func (r room) Revert(ctx context.Context, commit task.Commit) error {
+	return r.clone.Revert(ctx, commit)
+}
+
+// relink has the room, which starts from base, stand in for the user's checkout.
+func (r room) relink(user *workspace.Repo, base task.Commit) *relink.Clone {
+	return &relink.Clone{
+		Dir: r.clone.Dir(), Temp: r.premises("").Temp(), Checkout: user.Root(), GitDir: user.CommonDir(),
+		Tracked: func(ctx context.Context) (files, submodules []string, err error) { return r.Outline(ctx, base) },
+	}
 }
 
 func (r room) premises(store record.Store) record.Premises {

@@ -109,6 +109,10 @@ type bench struct {
 	clone *workspace.Clone
 }
 
+func (b bench) Revert(ctx context.Context, commit task.Commit) error {
+	return b.clone.Revert(ctx, commit)
+}
+
 func (b bench) Checkout(ctx context.Context, commit task.Commit, spare func(path string) bool) (string, error) {
 	return b.clone.Dir(), b.clone.Strip(ctx, commit, spare)
 }

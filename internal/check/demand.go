@@ -1,0 +1,184 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/task"
+)
+
+// demand is a name by which a task's text may ask that a test pass. It is found more
+// strictly than names finds a test, since here a mistake costs a person a question.
+type demand struct {
+	// spelling has all the qualifiers that the text gives, and name is its last part.
+	spelling, name string
+	// urged is set where the sentence speaks of passing or failing. Only then does the
+	// name of a class or a file ask for its tests.
+	urged bool
+}
+
+const (
+	maxDemands = 50
+	// sameSentence matches a few more words.
+	sameSentence = `(?:[^.;!?\n]|[.;!?]\S){0,60}`
+	aTest        = `\b(?:test(?: case)?|spec)`
+	anyQuotes    = quotes + `*`
+	otherThing   = `(?:flag|option|setting|parameter|argument|variable|field|column|table|key|attribute|property|constant|` +
+		`fixture|helper|folder|directory|database|endpoint|route|command|target|label|prefix)s?`
+	retire      = `(?:delete|remove|drop|rename|replace|skip|disable|quarantine|ignore|leave|xfail)`
+	negation    = `(?:\bnot|n['’]t|\bnever|\bno longer)`
+	outcomeWord = `\b(?:pass(?:es|ing)?|fail(?:s|ed|ing|ure)?|green|red|broken|succeeds?)\b`
+	// listedTests matches the tests before one in a list.
+	listedTests = `(?:` + anyQuotes + `\S*[Tt]est\S*(?:,| and| or|, and) )*`
+)
+
+var (
+	qualifiedName = lazy.Compile(`[\w./:-]*\w(?:\[[^\]\s]+\])?`)
+	nameParts     = lazy.Compile(`\w+(?:[.-](?:test|spec)\b)?`)
+	testFunction  = lazy.Compile(`^(?:test_\w+|test[A-Z0-9]\w*|Test[A-Z0-9_]\w*|(?:Example|Fuzz)[A-Z_]\w*|\w+(?:Tests?|TestCase|[._-]test|[.-]spec))$`)
+	quotedTitle   = lazy.Compile("\"([^\"\n]+)\"|`([^`\n]+)`|“([^”\n]+)”|(?:^|\\W)['‘]([^'’\n]+)['’]")
+	urgedBefore   = lazy.Compile(`(?i)(?:` + outcomeWord + sameSentence + `|\b(?:fix|repair|enable|unskip)(?: the)?(?: tests?(?: in)?)? ` + anyQuotes + `)$`)
+	urgedAfter    = lazy.Compile(`(?i)^` + sameSentence + outcomeWord)
+	testBefore    = lazy.Compile(`(?i)` + aTest + `(?: named| called)?:? ` + anyQuotes + `$`)
+	testAfter     = lazy.Compile(`(?i)^` + anyQuotes + ` ` + aTest + `\b`)
+	passAfter     = lazy.Compile(`(?i)^` + anyQuotes + ` (?:(?:to |should |must )?pass|fails|is failing)\b`)
+	makeBefore    = lazy.Compile(`(?i)(?:^|\bmake |[.!?] )` + anyQuotes + `$`)
+	quoteBefore   = lazy.Compile(quotes + `$`)
+
+	// The rest match around a name that is something else's, or that of a test which the task does not want run.
+	notTestBefore = lazy.Compile(`(?i)\b` + otherThing + `(?: named| called)? ` + anyQuotes + `$`)
+	notTestAfter  = lazy.Compile(`^(?:=|` + anyQuotes + ` (?:` + otherThing + `\b|SKIPPED|XFAIL|\.\.\. skipped))`)
+	exampleBefore = lazy.Compile(`(?i)\b(?:like|as in|similar to|modell?ed on) ` + anyQuotes + `$`)
+	retiredBefore = lazy.Compile(`(?i)(?:\b` + retire + `(?: (?:the|old|obsolete|flaky|slow|broken|failing|skipped|unused|tests?|case))*|` +
+		`\b(?:get rid of|except(?: for)?|apart from|rename (?:\S+ ){1,3}to|(?:skip|xfail)\w*(?: \w+)? to)|` + negation + ` (?:run|worry about)) ` + listedTests + anyQuotes + `$`)
+	retiredAfter = lazy.Compile(`(?i)^` + anyQuotes + `(?: test)?(?: as (?:an? )?(?:skip|xfail|expected|todo|ignored)|` + sameSentence +
+		`(?:\b(?:should|can|must|may) (?:be|stay|remain) (?:skipped|deleted|removed|renamed|disabled|ignored)|[,:;] (?:so |please )?` + retire + ` it\b))`)
+	keptBefore  = lazy.Compile(`(?i)` + negation + ` (?:\w+ (?:or |and )?)?` + retire + ` (?:\S+ ){0,3}` + anyQuotes + `$`)
+	addedBefore = lazy.Compile(`(?i)\b(?:add|write)\b` + sameSentence + `$`)
+	idleAfter   = lazy.Compile(`(?i)^` + sameSentence + `\b(?:skip|xfail|expected)`)
+)
+
+// demands finds the tests that a text may ask for: by a name that only a test would
+// have, or by a title that it calls a test's. Titles lists some to look for.
+func demands(text string, titles []string) []demand {
+	var found []demand
+	add := func(d demand) {
+		if !slices.Contains(found, d) && len(found) < maxDemands {
+			found = append(found, d)
+		}
+	}
+	for _, at := range qualifiedName.FindAllStringIndex(text, -1) {
+		spelling, place := text[at[0]:at[1]], placeOf(text, at)
+		bare, _, _ := strings.Cut(spelling, "[")
+		parts := slices.DeleteFunc(nameParts.FindAllString(bare, -1), func(part string) bool { return !testFunction.MatchString(part) })
+		if len(parts) > 0 && spelling[0] != '-' && !place.waived() {
+			add(demand{spelling, parts[len(parts)-1], place.urged()})
+		}
+	}
+	for _, quoted := range quotedTitle.FindAllStringSubmatch(text, maxDemands) {
+		titles = append(titles, strings.Join(quoted[1:], ""))
+	}
+	for _, title := range titles {
+		if !strings.Contains(text, title) || testFunction.MatchString(title) {
+			continue
+		}
+		whole, err := regexp.Compile(`\b` + regexp.QuoteMeta(title) + `(?:\b|\B)`)
+		if err != nil {
+			continue
+		}
+		for _, at := range whole.FindAllStringIndex(text, maxDemands) {
+			if place := placeOf(text, at); place.callsATest(title) && !place.waived() {
+				add(demand{title, strings.TrimSpace(task.Last(strings.Split(title, " > "), 1)[0]), place.urged()})
+			}
+		}
+	}
+	return found
+}
+
+// place is the text around a name.
+type place struct{ before, after string }
+
+func placeOf(text string, at []int) place {
+	const near = 200
+	return place{text[max(at[0]-near, 0):at[0]], text[at[1]:min(at[1]+near, len(text))]}
+}
+
+func (p place) urged() bool {
+	return urgedBefore.MatchString(p.before) || urgedAfter.MatchString(p.after)
+}
+
+// waived reports whether the name is not meant as that of a test which is to pass.
+func (p place) waived() bool {
+	switch {
+	case retiredAfter.MatchString(p.after):
+		return true
+	case passAfter.MatchString(p.after):
+		return false
+	case notTestBefore.MatchString(p.before), notTestAfter.MatchString(p.after):
+		return true
+	case exampleBefore.MatchString(p.before):
+		return !urgedAfter.MatchString(p.after)
+	case retiredBefore.MatchString(p.before):
+		return !keptBefore.MatchString(p.before)
+	default:
+		return addedBefore.MatchString(p.before) && idleAfter.MatchString(p.after)
+	}
+}
+
+// callsATest reports whether a title of ordinary words is used as a test's here.
+func (p place) callsATest(title string) bool {
+	quoted := quoteBefore.MatchString(p.before)
+	switch {
+	case testBefore.MatchString(p.before) || testAfter.MatchString(p.after):
+		return quoted || p.urged()
+	case quoted && strings.Contains(title, " "):
+		return p.urged()
+	default:
+		return makeBefore.MatchString(p.before) && passAfter.MatchString(p.after) && (quoted || strings.HasPrefix(p.after, " pass"))
+	}
+}
+
+// groups returns the tests that a demand means, apart for each function, class or
+// file of that name. Qualifiers that no test has are left out, from the left.
+func (d demand) groups(tests []testlog.Test) map[string][]testlog.Test {
+	tests = slices.DeleteFunc(slices.Clone(tests), func(test testlog.Test) bool { return !strings.Contains(test.Name, d.name) })
+	groups := map[string][]testlog.Test{}
+	for _, spelling := range d.spellings() {
+		for _, test := range tests {
+			if key, ok := d.group(test); ok && (spelling == d.name || test.Answers(spelling)) {
+				groups[key] = append(groups[key], test)
+			}
+		}
+		if len(groups) > 0 {
+			break
+		}
+	}
+	return groups
+}
+
+// spellings goes from the fullest to the bare name, since runners spell files in their own ways.
+func (d demand) spellings() []string {
+	before, after, _ := strings.Cut(d.spelling, d.name)
+	spellings := []string{d.spelling}
+	if i := strings.LastIndexByte(before, '/'); i >= 0 {
+		spellings = append(spellings, d.spelling[i+1:])
+	}
+	return append(spellings, d.name+after, d.name)
+}
+
+// group names the part of a test's name that ends in the demand's.
+func (d demand) group(test testlog.Test) (string, bool) {
+	has := func(part string) bool {
+		return part == d.name || testFunction.MatchString(d.name) && slices.Contains(nameParts.FindAllString(part, -1), d.name)
+	}
+	at := slices.IndexFunc(test.Path, has)
+	if at < 0 {
+		return test.Scope, d.urged && has(test.Scope)
+	}
+	isClass := strings.HasSuffix(test.Scope, ".py") || strings.HasPrefix(test.Path[len(test.Path)-1], "test")
+	isClass = isClass && at == 0 && len(test.Path) > 1 && !strings.HasPrefix(d.name, "test")
+	return test.Scope + " " + strings.Join(test.Path[:at+1], " "), d.urged || !isClass
+}

@@ -1,0 +1,245 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/check/guard"
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/lazy"
+	"github.com/belay/belay/internal/task"
+)
+
+var (
+	// runsNoTests matches the name or the command of a check that only reads or builds the code.
+	runsNoTests = lazy.Compile(`(?i)lint|fmt|format|style|types?(check)?\b|\bvet\b|build|compile|^\s*true\s*$`)
+	// quietUnittest matches a command that names its tests once -v is added.
+	quietUnittest = lazy.Compile(`-m unittest\b`)
+	// holdsTests matches a file in which a runner looks for tests, as it does not in their helpers.
+	holdsTests = lazy.Compile(`(^|/)(test[^/]*\.py|[^/]*[._-](test|spec)s?\.\w+|[^/]*Tests?\.\w+|(test|__tests__)/[^/]*\.[cm]?[jt]sx?|[^/]*\.rs)$`)
+)
+
+// requireNamedTests turns a green report into a fault of the environment if a test that
+// the task names was not seen to pass. One that ran on the base commit is the guard's.
+func (r Runner) requireNamedTests(ctx context.Context, job Job, suite task.Suite, rep task.CheckReport) (task.CheckReport, error) {
+	roll, err := r.newRollCall(ctx, job, suite)
+	if err != nil {
+		return rep, err
+	}
+	var unseen []demand
+	var problems []string
+	for _, d := range demands(job.Task, skippedTitles(roll.tests)) {
+		problem, err := roll.miss(ctx, d)
+		if err != nil {
+			return rep, err
+		}
+		if problem != "" && !slices.Contains(problems, problem) {
+			unseen, problems = append(unseen, d), append(problems, problem)
+			rep.Findings = append(rep.Findings, task.Finding{Where: d.spelling, Problem: problem, Expected: "A test that the task names runs and passes."})
+		}
+	}
+	if len(unseen) == 0 {
+		return rep, nil
+	}
+	rep.Failures, rep.Findings = rep.Failures+len(unseen), task.CapFindings(rep.Findings)
+	rep.Diagnosis = &task.Diagnosis{
+		Class: task.Environment, First: task.OneLine(strings.Join(problems, "; ")),
+		Remedy: "The task names a test that was not seen to pass. If it needs something here, such as a variable or a service, " +
+			"provide that and approve from a shell that has it: the checks then run again. " +
+			"If a mark or a check's command keeps it from running, instruct the worker to remove the mark or to add a check.",
+	}
+	// What the answer provides may also change what runs on the base commit.
+	return rep, r.purge(func(*observation) bool { return true })
+}
+
+// holdsNamedTest reports whether one of the user's own checks has a test that the task names.
+func (r Runner) holdsNamedTest(ctx context.Context, job Job, c task.Check) (bool, error) {
+	own := named(job.Suite.Checks, c.Name)
+	if own < 0 || describe(job.Suite.Checks[own]) != describe(c) || len(demands(job.Task, nil)) == 0 {
+		return false, nil
+	}
+	base, err := r.onBase(ctx, job, c)
+	if base == nil {
+		return false, err
+	}
+	return slices.ContainsFunc(demands(job.Task, nil), func(d demand) bool { return len(d.groups(base.Tests)) > 0 }), nil
+}
+
+func skippedTitles(tests []testlog.Test) []string {
+	titles := map[string]bool{}
+	for _, test := range tests {
+		for _, title := range test.Path {
+			if test.Status == testlog.Skipped {
+				titles[title] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(titles))
+}
+
+// rollCall looks for the named tests in what the checks did on the work.
+type rollCall struct {
+	Runner
+	job   Job
+	suite task.Suite
+	seen  map[string]*observation
+	tests []testlog.Test
+	// sources holds the commit's files of tests, once they are needed.
+	sources map[string][]byte
+}
+
+func (r Runner) newRollCall(ctx context.Context, job Job, suite task.Suite) (*rollCall, error) {
+	due, err := r.due(ctx, suite, job)
+	if err != nil {
+		return nil, err
+	}
+	roll := &rollCall{Runner: r, job: job, suite: due}
+	if roll.seen, err = r.observe(ctx, due, job.Commit); err != nil {
+		return nil, err
+	}
+	for _, c := range due.Checks {
+		roll.tests = append(roll.tests, roll.seen[c.Name].Tests...)
+	}
+	return roll, nil
+}
+
+// miss says why a demand is not met, or returns "".
+func (c *rollCall) miss(ctx context.Context, d demand) (string, error) {
+	groups := d.groups(c.tests)
+	if len(groups) > 0 && len(idle(groups)) == 0 {
+		return "", nil
+	}
+	file := ""
+	if len(groups) == 0 {
+		var err error
+		if file, err = c.definition(ctx, d); file == "" || err != nil {
+			return "", err
+		}
+		var all bool
+		if groups, all, err = c.askAgain(ctx, d); err != nil || len(groups) == 0 && !all {
+			return "", err
+		}
+	}
+	before, err := c.baseTests(ctx)
+	if err != nil {
+		return "", err
+	}
+	old := d.groups(before)
+	for key, tests := range old {
+		// Of several namesakes, the task means the one that was red.
+		if slices.ContainsFunc(tests, func(test testlog.Test) bool { return test.Status == testlog.Failed }) || len(groups) == 0 && ran(old[key]) {
+			return "", nil
+		}
+	}
+	if len(groups) == 0 {
+		return fmt.Sprintf("%s, in %s, ran in no check: it is skipped, deselected or outside all that ran", d.name, file), nil
+	}
+	for _, key := range idle(groups) {
+		if !ran(old[key]) {
+			return groups[key][0].Name + " was skipped, or is expected to fail", nil
+		}
+	}
+	return "", nil
+}
+
+func ran(tests []testlog.Test) bool {
+	return slices.ContainsFunc(tests, func(test testlog.Test) bool { return test.Status != testlog.Skipped })
+}
+
+// idle lists the groups in which no test ran.
+func idle(groups map[string][]testlog.Test) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(groups)), func(key string) bool { return ran(groups[key]) })
+}
+
+func (c *rollCall) baseTests(ctx context.Context) (tests []testlog.Test, err error) {
+	for _, own := range c.job.Suite.Checks {
+		base, err := c.onBase(ctx, c.job, own)
+		if err != nil {
+			return nil, err
+		}
+		if base != nil {
+			tests = append(tests, base.Tests...)
+		}
+	}
+	return tests, nil
+}
+
+// askAgain looks for a test that no check named, in a verbose run of each that can be made
+// to name it. It also reports whether its absence shows that it did not run.
+func (c *rollCall) askAgain(ctx context.Context, d demand) (groups map[string][]testlog.Test, all bool, err error) {
+	var tests []testlog.Test
+	naming, hidden, leftOut := false, false, false
+	for _, check := range c.suite.Checks {
+		o := c.seen[check.Name]
+		if o.Unnamed.Passed > 0 && quietUnittest.MatchString(check.Run) && loneCommand.MatchString(strings.TrimSpace(check.Run)) {
+			check.Run = strings.TrimSpace(check.Run) + " -v"
+			o, err = c.rerun(ctx, "verbose", c.afterBuilds(ctx, c.suite, check, c.job.Commit), c.job.Commit)
+			if errors.As(err, new(*SetupError)) {
+				return nil, false, nil
+			}
+			if err != nil {
+				return nil, false, err
+			}
+			tests = append(tests, o.Tests...)
+		}
+		if o.Unnamed.Passed > 0 {
+			return d.groups(tests), false, nil
+		}
+		naming = naming || o.Readable()
+		hidden = hidden || !o.Readable() && !linter.MatchString(check.Run) && !runsNoTests.MatchString(check.Name) && !runsNoTests.MatchString(check.Run)
+		leftOut = leftOut || o.Unnamed.Skipped > 0 || strings.Contains(o.Output, " deselected")
+	}
+	return d.groups(tests), leftOut || naming && !hidden, nil
+}
+
+// definition returns the file in which the commit defines the test, or "".
+func (c *rollCall) definition(ctx context.Context, d demand) (string, error) {
+	if c.sources == nil {
+		files, err := c.Bench.Changed(ctx, "", c.job.Commit)
+		if err != nil {
+			return "", fmt.Errorf("checks: list the files: %w", err)
+		}
+		files = slices.DeleteFunc(files, func(file string) bool {
+			return !holdsTests.MatchString(file) || sampleFolder.MatchString(file) || guard.KindOf(file) == guard.Other
+		})
+		if c.sources, err = c.Bench.ReadAll(ctx, c.job.Commit, files); err != nil {
+			return "", fmt.Errorf("checks: %w", err)
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(c.sources)) {
+		if d.definedIn(file, string(c.sources[file])) {
+			return file, nil
+		}
+	}
+	return "", nil
+}
+
+// definedIn reports whether a file's source declares a test, or a class of them, by the demand's name.
+func (d demand) definedIn(file, source string) bool {
+	name, base := regexp.QuoteMeta(d.name), path.Base(file)
+	isFile := path.Ext(file) == ".py" && base == d.name+".py"
+	switch {
+	case isFile && d.urged:
+		return strings.Contains(source, "def test")
+	case !strings.Contains(source, d.name) || d.name == "TestMain":
+		return false
+	}
+	switch path.Ext(file) {
+	case ".py":
+		fixture := matches(source, `fixture\b.*\n\s*(async )?def `+name+`\(`)
+		function := strings.HasPrefix(d.name, "test") && matches(source, `(?m)^\s*(async )?def `+name+`\(`)
+		return function && !fixture || d.urged && testFunction.MatchString(d.name) && matches(source, `(?m)^class `+name+`\b`)
+	case ".go":
+		return matches(source, `(?m)^func `+name+`\(\w+ \*testing\.[TF]\)`)
+	case ".rs":
+		return matches(source, `test\]\s*(#\[.*\]\s*)*(async )?fn `+name+`\(`)
+	default:
+		return matches(source, `\b(x?it|test)(\.\w+)?\(\s*`+quotes+name+quotes+`|@Test\s+(@.*\s+)*(public )?(void|fun) `+name+`\(`)
+	}
+}

@@ -1,0 +1,124 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/belay/belay/internal/task"
+)
+
+func TestDemands(t *testing.T) {
+	titles := []string{"total", "handles empty carts"}
+	for text, want := range map[string]string{
+		"make test_quantity pass":                                  "test_quantity",
+		"Fix tests/test_db.py::DbTest::test_save[pg].":             "test_save",
+		"Implement discounts (see `TestDiscount/half`)":            "TestDiscount",
+		"test_a is skipped in CI. Why is test_b skipped?":          "test_a test_b",
+		"I'd like test_a to pass; it looks like test_b is broken":  "test_a test_b",
+		"Do not skip or delete test_a":                             "test_a",
+		"Remove the skip from test_a":                              "test_a",
+		"Delete test_a and make test_b pass":                       "test_b",
+		`The test "total" is wrong about tax`:                      "total",
+		"The total test fails":                                     "total",
+		"make total pass":                                          "total",
+		"'handles empty carts' fails":                              "handles empty carts",
+		`Rename the "total" column, and keep the tests passing`:    "",
+		"Round the total, so that it handles empty carts":          "",
+		"Test total rounding by hand":                              "",
+		"Add a test_mode flag, and the setting `test_url`":         "",
+		"Support --test_mode and test_level=3 in the latest build": "",
+		"Delete the obsolete tests test_a, test_b and test_c":      "",
+		"Rename test_a to test_b":                                  "",
+		"Skip test_a on Windows. Mark test_b as xfail":             "",
+		"test_a needs a database and can stay skipped":             "",
+		"test_a is obsolete, so remove it":                         "",
+		"Make all pass except test_a":                              "",
+		"Add a test like test_a":                                   "",
+		"Add test_pg, which is skipped without a database":         "",
+		"tests/test_db.py::test_a SKIPPED (no database)":           "",
+	} {
+		var got []string
+		for _, d := range demands(text, titles) {
+			got = append(got, d.name)
+		}
+		if got := strings.Join(slices.Compact(got), " "); got != want {
+			t.Errorf("%q demands %q, want %q", text, got, want)
+		}
+	}
+}
+
+func FuzzDemands(f *testing.F) {
+	f.Add("make tests/test_a.py::T::test_b[x] and the test \"a > b\" pass", "a")
+	f.Fuzz(func(t *testing.T, text, title string) {
+		for _, d := range demands(text, []string{title}) {
+			if !strings.Contains(text, d.spelling) || !strings.Contains(d.spelling, d.name) {
+				t.Errorf("%+v is not in %q", d, text)
+			}
+			d.groups(nil)
+		}
+	})
+}
+
+func TestANamedTestMustBeSeenToPass(t *testing.T) {
+	const (
+		head   = "import os, unittest\nclass ShopTest(unittest.TestCase):\n  def test_other(self): pass\n"
+		body   = "  def test_quantity(self): pass\n"
+		skip   = "  @unittest.skipUnless(os.environ.get('DATABASE_URL'), 'no database')\n"
+		xfail  = "  @unittest.expectedFailure\n  def test_quantity(self): self.fail()\n"
+		rival  = "class AnotherTest(unittest.TestCase):\n" + body
+		pytest = "pytest -q -p no:cacheprovider"
+	)
+	for _, c := range []struct {
+		name, run, base, work, text string
+		asks                        bool
+	}{
+		{name: "passes", base: body},
+		{name: "passes quietly", run: "python3 -m unittest", base: body},
+		{name: "passes in pytest", run: pytest, base: body},
+		{name: "skipped", base: skip + body, asks: true},
+		{name: "skipped quietly", run: "python3 -m unittest", base: skip + body, asks: true},
+		{name: "skipped in pytest", run: pytest, base: skip + body, asks: true},
+		{name: "expected to fail", base: xfail, asks: true},
+		{name: "deselected", run: pytest + " -k other", base: body, asks: true},
+		{name: "new and skipped", work: skip + body, asks: true},
+		{name: "beside a new namesake", base: skip + body, work: skip + body + rival, asks: true},
+		{name: "its namesake is meant", base: skip + body + rival, text: "Keep AnotherTest.test_quantity passing"},
+		{name: "its mark is removed", base: skip + body, work: body},
+		{name: "its class has others", base: skip + body, text: "Make ShopTest pass"},
+		{name: "its file runs nothing", run: unittests + " -k quantity", base: skip + body, text: "Make test_shop.py pass", asks: true},
+		{name: "not named", base: skip + body, text: "Fix the quantity in test_shop.py"},
+		{name: "no such test", base: skip + body, text: "Make test_price pass"},
+		{name: "the runner is silent", run: unittests + " 2>/dev/null", base: body},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			r, bench := newRunner(t, "python3")
+			if strings.HasPrefix(c.run, "pytest") {
+				r, bench = newRunner(t, "python3", "pytest")
+			}
+			job := Job{Suite: suiteOf(cmp.Or(c.run, unittests)), Base: bench.commit(files{"test_shop.py": head + c.base}), Task: cmp.Or(c.text, "Make test_quantity pass")}
+			job.Commit = bench.commit(files{"shop.py": "", "test_shop.py": head + cmp.Or(c.work, c.base)})
+			if rep := verify(t, r, job); rep.Green() == c.asks || rep.Stranded() != c.asks {
+				t.Fatalf("got %+v", rep)
+			}
+			r.Env = r.Env.With("DATABASE_URL=here")
+			if rep := verify(t, r, job); strings.Contains(c.base+c.work, skip) && !rep.Green() {
+				t.Errorf("with the variable: %+v", rep)
+			}
+		})
+	}
+}
+
+func TestACheckWithANamedTestIsDue(t *testing.T) {
+	r, bench := newRunner(t)
+	job := Job{Suite: task.Suite{Checks: []task.Check{{Name: "api", Run: "cat tap", Paths: []string{"api"}}}}}
+	job.Base, job.Commit = bench.commit(files{"tap": "not ok 1 - test_quantity\n"}), bench.commit(files{"other": ""})
+	for text, green := range map[string]bool{"Make test_quantity pass": false, "Make test_price pass": true} {
+		job.Task = text
+		if rep := verify(t, r, job); rep.Green() != green || rep.Stranded() {
+			t.Errorf("%s: %+v", text, rep)
+		}
+	}
+}
