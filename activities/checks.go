@@ -96,6 +96,7 @@ func (s *site) runner(r *room) check.Runner {
 		Env:     s.launch.Env.Without(s.keyVariables()...),
 		Owner:   r.owner,
 		Sandbox: s.sandbox(r),
+		Relink:  s.relink(r),
 		Timeout: time.Duration(s.Limits.CheckTimeout),
 		Record:  s.record.Dir,
 		Scratch: r.dir,
