@@ -42,6 +42,8 @@ type CheckInput struct {
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Lands has the checks run too that the change adds to belay.yaml.
 	Lands bool `json:"lands,omitempty"`
+	// Held are files to judge with the commit, which a person has yet to let into it.
+	Held []string `json:"held,omitempty"`
 	// Requested, if set, has a green report list what only a person may grant.
 	Requested *task.Requested `json:"requested,omitempty"`
 }
@@ -49,6 +51,10 @@ type CheckInput struct {
 // Check runs the checks on a checkpoint. Red is a result, not an error.
 func (a *Activities) Check(ctx context.Context, in CheckInput) (task.CheckReport, error) {
 	return a.withRunner(ctx, in.Scope, func(s *site, runner check.Runner) (task.CheckReport, error) {
+		in, err := s.withHeld(ctx, in)
+		if err != nil {
+			return task.CheckReport{}, err
+		}
 		if report, err := s.leaks(ctx, in.Commit); err != nil || !report.Green() {
 			return report, err
 		}

@@ -11,15 +11,15 @@ func (a *Activities) Prepare(ctx context.Context, scope Scope) error {
 			return err
 		}
 		defer release()
-		if err := s.repo.Pin(ctx, s.Task, s.Base); err != nil {
-			return err
-		}
 		s.exchangeLessons(ctx) // Close reports a failure that lasts
 		w, err := s.enterWorktree(ctx)
 		if err != nil {
 			return err
 		}
 		defer w.leave()
+		if err := s.repo.Pin(ctx, s.Task, s.Base); err != nil {
+			return err
+		}
 		return w.ready(ctx)
 	})
 }

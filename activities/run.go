@@ -95,6 +95,9 @@ func (r *run) stage(ctx context.Context) error {
 	if err := r.folder.Clear(); err != nil {
 		return err
 	}
+	if err := r.tree.BeginWork(); err != nil {
+		return err
+	}
 	return r.tree.note(editorNote, string(r.name()))
 }
 
@@ -159,7 +162,7 @@ func (r *run) tell(kind task.EventKind, text string, details ...string) {
 func (r *run) metered() Metered {
 	const maxEvents = 40
 	events, _ := r.folder.Events()
-	return Metered{Spent: r.meter.total(), Events: task.Last(events, maxEvents)}
+	return Metered{Spent: r.meter.total(), Events: append(task.Last(events, maxEvents), keptEvents(r.site.record)...)}
 }
 
 // halted classifies the end of an agent's run. Other errors pass through.

@@ -26,6 +26,8 @@ type Scope struct {
 	Setup      string      `json:"setup,omitempty"`
 	Copy       []string    `json:"copy,omitempty"`
 	Limits     task.Limits `json:"limits"`
+	// Files is what a person has said of the files that git ignores.
+	Files task.FileChoices `json:"files,omitzero"`
 }
 
 // site is a Scope as this machine has it: the paths, environment and agents

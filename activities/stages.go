@@ -41,24 +41,21 @@ func (a *Activities) Produce(ctx context.Context, in RunInput) (ProduceResult, e
 		if err != nil {
 			return result, r.halted(err)
 		}
-		result.Metered = r.metered()
 		if in.Brief.Role.Writes() {
 			result.Snapshot, err = r.finishEditing(ctx, result.Submission)
-			r.doubtNoChange(ctx, &result)
+			result.doubtNoChange()
 		}
+		result.Metered = r.metered()
 		return result, err
 	})
 }
 
 // doubtNoChange keeps a round whose only edits are inside submodules from passing
 // for one that needed none.
-func (r *run) doubtNoChange(ctx context.Context, result *ProduceResult) {
-	if result.Snapshot.Stat.Files > 0 || result.Submission.Status != task.Submitted {
-		return
-	}
-	if edits, _ := r.tree.SubmoduleEdits(ctx); len(edits) > 0 {
-		result.Submission.Status = task.Blocked
-		result.Submission.Evidence = task.OneLine("Edits inside submodules cannot be delivered, and there are no others: " + strings.Join(edits, ", "))
+func (r *ProduceResult) doubtNoChange() {
+	if edits := r.Snapshot.Files.Submodules; len(edits) > 0 && r.Snapshot.Stat.Files == 0 && r.Submission.Status == task.Submitted {
+		r.Submission.Status = task.Blocked
+		r.Submission.Evidence = task.OneLine("Edits inside submodules cannot be delivered, and there are no others: " + strings.Join(edits, ", "))
 	}
 }
 

@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,13 +10,14 @@ import (
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
-	"github.com/belay/belay/internal/workspace"
 )
 
 // worktree is the agents' room, with what it remembers across crashes.
 type worktree struct {
 	*room
 	site *site
+	// rescued holds the worktree's files, if the repository had lost them.
+	rescued task.Commit
 }
 
 // Notes that a worktree keeps beside its files.
@@ -30,9 +30,41 @@ const (
 	editorNote = "editor"
 )
 
+// enterWorktree keeps what a person has changed while no activity held the worktree.
 func (s *site) enterWorktree(ctx context.Context) (worktree, error) {
 	r, err := s.enter(ctx, record.AgentsRoom)
-	return worktree{room: r, site: s}, err
+	if err != nil {
+		return worktree{}, err
+	}
+	w, unlock := worktree{room: r, site: s}, r.leave
+	if w.rescued, err = w.preserve(ctx); err != nil {
+		unlock()
+		return worktree{}, err
+	}
+	r.leave = func() {
+		_ = r.Release() // It fails with the disk, which the next activity reports.
+		unlock()
+	}
+	return w, nil
+}
+
+func (w worktree) preserve(ctx context.Context) (task.Commit, error) {
+	point := w.site.point(ctx, w.recall(generationNote), "")
+	plans, err := w.site.record.EditedPlans(ctx)
+	if err != nil {
+		return "", err
+	}
+	// What an agent or set-up left when it was cut off is not a person's.
+	if w.recall(generationNote) == "" || w.Unmarked() && w.site.record.CutOff() {
+		if err := w.Occupy(); err != nil {
+			return "", err
+		}
+	}
+	rescued, err := w.Preserve(ctx, point)
+	if err != nil {
+		return "", err
+	}
+	return rescued, errors.Join(w.site.repo.KeepPlans(ctx, point.Keeper, point.Task, plans), w.Occupy())
 }
 
 // ready sets the worktree up, from clean, once for each generation and base,
@@ -78,12 +110,17 @@ func (w worktree) setUp(ctx context.Context) error {
 
 // checkpoint commits the worktree's files under the task's refs.
 func (w worktree) checkpoint(ctx context.Context, name, message string) (task.Snapshot, error) {
-	name = fmt.Sprintf("g%s/%s", w.recall(generationNote), name)
-	snapshot, err := w.Checkpoint(ctx, workspace.Checkpoint{Task: w.site.Task, Name: name, Base: w.site.Base, Message: message})
+	origin, err := w.site.record.Origin()
+	if err != nil {
+		return task.Snapshot{}, err
+	}
+	point := w.site.point(ctx, w.recall(generationNote), name)
+	point.Message, point.Text = message, origin.Spec.Text
+	snapshot, err := w.Checkpoint(ctx, point)
 	if err != nil {
 		return snapshot, err
 	}
-	return snapshot, w.site.share(ctx, w.site.Task, name, snapshot.Commit)
+	return snapshot, w.site.share(ctx, w.site.Task, point.Name, snapshot.Commit)
 }
 
 // salvage keeps the edits of a worker that was cut off. It returns the empty

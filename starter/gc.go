@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/secret"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/workspace"
 )
@@ -35,6 +37,16 @@ type Swept struct {
 	Records   []ID `json:"records"`
 	// Kept are the old tasks that were not, and why.
 	Kept []Kept `json:"kept"`
+	// Saved is the work that the sweep found in no commit and has set aside, and GivenUp
+	// what had been set aside and goes with a record.
+	Saved   []SetAside `json:"saved"`
+	GivenUp []SetAside `json:"given_up"`
+}
+
+// SetAside is work of a task's that is not on its branch.
+type SetAside struct {
+	ID ID `json:"id"`
+	task.Kept
 }
 
 // Kept is a task that a sweep left alone.
@@ -47,7 +59,7 @@ var errUnmerged = errors.New("none of your branches contains its work")
 
 // Collect frees what ended tasks have left. It needs no service, and moves no branch.
 func (c *Client) Collect(ctx context.Context, sweep Sweep) (Swept, error) {
-	swept := Swept{Worktrees: []ID{}, Records: []ID{}, Kept: []Kept{}}
+	swept := Swept{Worktrees: []ID{}, Records: []ID{}, Kept: []Kept{}, Saved: []SetAside{}, GivenUp: []SetAside{}}
 	ids, err := c.store.Tasks()
 	for _, id := range ids {
 		if ctx.Err() != nil {
@@ -73,26 +85,38 @@ func (c *Client) collect(ctx context.Context, id ID, sweep Sweep, swept *Swept) 
 	if !ended {
 		return err
 	}
-	_, err = os.Stat(c.store.WorkDir(id))
-	leftover, old := err == nil, time.Since(status.Ended) >= sweep.OlderThan
+	leftover, old := exists(c.store.WorkDir(id)), time.Since(status.Ended) >= sweep.OlderThan
 	if !leftover && !old {
 		return nil
 	}
 	repo, err := workspace.Open(ctx, origin.RepoPath, sweep.Env)
+	if err != nil && exists(c.worktree(id)) {
+		return fmt.Errorf("its work is in %s, and its repository cannot be opened: %w; %s", c.worktree(id), err, giveUpWorktree)
+	}
 	if err != nil && !sweep.Unmerged {
 		return fmt.Errorf("its work cannot be looked at: %w", err)
 	}
-	salvaged := false
+	salvaged, err := c.secure(ctx, repo, origin, status, sweep, swept)
+	if errors.Is(err, workspace.ErrOnlyCopy) {
+		return fmt.Errorf("%w; %s", err, giveUpWorktree)
+	}
+	if err != nil {
+		return err
+	}
 	if leftover {
-		if salvaged, err = c.vacate(ctx, repo, origin, status, sweep); err != nil {
-			return err
-		}
 		swept.Worktrees = append(swept.Worktrees, id)
 	}
 	if !old {
 		return nil
 	}
+	aside, err := unclaimed(ctx, repo, id, rec)
+	if err != nil {
+		return err
+	}
 	if !sweep.Unmerged {
+		if len(aside) > 0 {
+			return fmt.Errorf("it has work that is on none of your branches: %s", aside[0].Line())
+		}
 		if merged, err := isMerged(ctx, repo, status); err != nil || !merged || salvaged {
 			return cmp.Or(err, errUnmerged)
 		}
@@ -101,7 +125,22 @@ func (c *Client) collect(ctx context.Context, id ID, sweep Sweep, swept *Swept) 
 		return err
 	}
 	swept.Records = append(swept.Records, id)
+	for _, k := range aside {
+		swept.GivenUp = append(swept.GivenUp, SetAside{id, k})
+	}
 	return nil
+}
+
+// giveUpWorktree is the only way to lose one that holds the last copy of its work.
+const giveUpWorktree = "delete that folder to give it up"
+
+func (c *Client) worktree(id ID) string {
+	return workspace.WorktreeIn(filepath.Join(c.store.WorkDir(id), record.AgentsRoom))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // ending returns a task's last status once neither it nor its project can change.
@@ -120,31 +159,99 @@ func (c *Client) ending(origin record.Origin) (Status, bool, error) {
 	return status, status.State.Ended(), err
 }
 
-// vacate removes a task's clones, once any edits in them are under a ref.
-func (c *Client) vacate(ctx context.Context, repo *workspace.Repo, origin record.Origin, status Status, sweep Sweep) (salvaged bool, err error) {
-	dir := c.store.WorkDir(status.ID)
+// secure keeps what is only in a task's worktree or its TODO.md, and then removes its
+// clones. It reports whether the worktree had work of the task's own.
+func (c *Client) secure(ctx context.Context, repo *workspace.Repo, origin record.Origin, status Status, sweep Sweep, swept *Swept) (salvaged bool, err error) {
+	id, rec, dir := status.ID, c.store.Task(status.ID), c.store.WorkDir(status.ID)
 	if sweep.DryRun {
-		return status.State != task.Done, nil
-	}
-	if repo != nil && status.State != task.Done {
-		clone := repo.Clone(filepath.Join(dir, record.AgentsRoom), origin.Spec.Copy)
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-		unlock, err := clone.Lock(ctx)
-		if err != nil {
-			return false, err
+		if exists(c.worktree(id)) && !repo.Has(ctx, status.Base) {
+			return false, fmt.Errorf("%w; its work is in %s", workspace.ErrOnlyCopy, c.worktree(id))
 		}
-		defer unlock()
-		snapshot, err := clone.Checkpoint(ctx, workspace.Checkpoint{Task: status.ID, Name: "leftover", Base: status.Base, Message: task.UnfinishedMessage})
-		if err != nil && !errors.Is(err, workspace.ErrNoWorktree) {
-			return false, err
-		}
-		salvaged = snapshot.Stat.Files > 0
+		return exists(dir) && status.State != task.Done, nil
 	}
 	if repo == nil {
 		return false, os.RemoveAll(dir)
 	}
-	return salvaged, repo.Clone(dir, nil).Remove()
+	point := workspace.Checkpoint{Task: id, Name: "leftover", Base: status.Base, Message: task.UnfinishedMessage, Text: origin.Spec.Text}
+	point.Keeper = &workspace.Keeper{
+		Dir: rec.KeptDir(), Secrets: secret.Gather(sweep.Env, nil, repo.Root(), origin.Spec.Copy),
+		Note: func(k task.Kept) error {
+			swept.Saved = append(swept.Saved, SetAside{id, k})
+			return rec.AddKept(ctx, k)
+		},
+	}
+	plans, err := rec.EditedPlans(ctx)
+	if err := errors.Join(err, repo.KeepPlans(ctx, point.Keeper, id, plans)); err != nil {
+		return false, err
+	}
+	if exists(c.worktree(id)) {
+		salvaged, err = salvage(ctx, repo.Clone(filepath.Join(dir, record.AgentsRoom), origin.Spec.Copy), point, status.State != task.Done)
+		if err != nil {
+			return false, err
+		}
+	}
+	if err := repo.Clone(dir, nil).Remove(); err != nil {
+		return false, err
+	}
+	return salvaged, c.updateKept(ctx, status)
+}
+
+// salvage puts a worktree's files under a ref. Only one that is unfinished can have edits
+// of the worker's.
+func salvage(ctx context.Context, clone *workspace.Clone, point workspace.Checkpoint, unfinished bool) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	unlock, err := clone.Lock(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	if _, err := clone.Preserve(ctx, point); err != nil || !unfinished {
+		return false, err
+	}
+	snapshot, err := clone.Checkpoint(ctx, point)
+	if errors.Is(err, workspace.ErrNoWorktree) {
+		return false, nil
+	}
+	return snapshot.Stat.Files > 0, err
+}
+
+// updateKept makes the status of a task whose worktree is gone say where its work is now.
+func (c *Client) updateKept(ctx context.Context, status Status) error {
+	rec := c.store.Task(status.ID)
+	kept, err := rec.Kept()
+	if err != nil || len(kept) == 0 || !status.State.Ended() {
+		return err
+	}
+	if err := rec.DropKept(ctx, c.worktree(status.ID)); err != nil {
+		return err
+	}
+	status.Kept = slices.DeleteFunc(kept, func(k task.Kept) bool { return k.Kind == task.KeptWorktree })
+	return rec.Save(ctx, status)
+}
+
+// unclaimed lists the work that was set aside, and that the user has neither merged nor deleted.
+func unclaimed(ctx context.Context, repo *workspace.Repo, id ID, rec record.Record) (aside []task.Kept, err error) {
+	kept, err := rec.Kept()
+	if err != nil {
+		return nil, err
+	}
+	var refs []string
+	if repo != nil {
+		refs, err = repo.Unclaimed(ctx, id)
+	}
+	for _, k := range kept {
+		if slices.Contains(refs, k.Ref) || exists(k.Dir) {
+			aside = append(aside, k)
+		}
+	}
+	// A record from before the list has such refs only for edits inside submodules.
+	for _, ref := range refs {
+		if !slices.ContainsFunc(kept, func(k task.Kept) bool { return k.Ref == ref }) {
+			aside = append(aside, task.Kept{Kind: task.KeptSubmodules, Ref: ref, Files: []string{"as the commit lists them"}})
+		}
+	}
+	return aside, err
 }
 
 // isMerged is also true of a task that has made nothing.

@@ -33,14 +33,18 @@ func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) 
 		t.record(ctx, c.entry(task.EventFlaky, task.Role(task.ByChecks), "failed, and passed when run again: "+strings.Join(flaky, ", "), nil))
 	}
 	if !c.Checks.Green() {
-		return &rejection{
-			by: task.ByChecks, summary: c.Checks.Line(), findings: task.Blockers(c.Checks.Findings),
-			failures: c.Checks.Failures, diagnosis: c.Checks.Diagnosis,
-		}, nil
+		return c.redChecks(), nil
 	}
 	c.Notes = append(c.Notes, c.Checks.Findings...)
 	t.record(ctx, c.entry(task.EventPassed, task.Role(task.ByChecks), c.Checks.Line(), c.Checks.Findings))
 	return nil, nil
+}
+
+func (c *candidate) redChecks() *rejection {
+	return &rejection{
+		by: task.ByChecks, summary: c.Checks.Line(), findings: task.Blockers(c.Checks.Findings),
+		failures: c.Checks.Failures, diagnosis: c.Checks.Diagnosis,
+	}
 }
 
 // runChecks returns once the result says something about the work. A fault of the
@@ -48,6 +52,9 @@ func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) 
 func (t *taskRun) runChecks(ctx workflow.Context, c *candidate) error {
 	in := t.checkInput(c.Commit)
 	in.Requested = t.requested()
+	if held := t.openFiles(c).Held; len(held) > 0 {
+		in.Commit, in.Held = c.Snapshot.Commit, held
+	}
 	for waits := outageWaits; ; waits = waits[1:] {
 		doing := task.InRound("checks", c.Round)
 		t.begin(ctx, task.Worker, c.Round, doing)

@@ -12,7 +12,7 @@ func (t *taskRun) grantsNeeded(c *candidate) []task.Grant {
 	if c.Checks == nil {
 		return nil
 	}
-	return task.Ungranted(c.Checks.Grants, t.Granted)
+	return append(task.Ungranted(c.Checks.Grants, t.Granted), t.openFiles(c).Grants()...)
 }
 
 // askForGrants puts all of them to a person at once. It comes after the judges, so
@@ -40,6 +40,9 @@ func (t *taskRun) askForGrants(c *candidate) error {
 
 // grant remembers a person's leave, so that a later round is not asked about it again.
 func (t *taskRun) grant(grants []task.Grant) {
+	if len(grants) > 0 {
+		t.settleFiles(t.Pending, true)
+	}
 	for _, g := range grants {
 		t.Granted = append(slices.Clone(t.Granted), g.What)
 	}
@@ -48,6 +51,7 @@ func (t *taskRun) grant(grants []task.Grant) {
 // withdraw takes back the exceptions that a person did not grant, and words that for the
 // worker. What the worker had replaced of the plan's holds again.
 func (t *taskRun) withdraw(grants []task.Grant) []task.Finding {
+	t.settleFiles(t.Pending, false)
 	refused := task.Requests(grants)
 	plan := *t.Plan.Passed
 	plan.Exceptions = plan.Beyond(refused)

@@ -51,7 +51,9 @@ func (t *taskRun) note(ctx workflow.Context, kind task.EventKind, text string) {
 // relay records what happened inside an activity.
 func (t *taskRun) relay(ctx workflow.Context, events []task.Event) {
 	for _, e := range events {
-		t.record(ctx, task.Entry{Event: e})
+		if t.isNews(e) {
+			t.record(ctx, task.Entry{Event: e})
+		}
 	}
 }
 

@@ -26,6 +26,8 @@ type candidate struct {
 	Checks    *task.CheckReport `json:"checks,omitempty"`
 	Notes     []task.Finding    `json:"notes,omitempty"`
 	Approvals []task.Approval   `json:"approvals,omitempty"`
+	// Unchecked means that files have joined the commit since the checks passed.
+	Unchecked bool `json:"unchecked,omitempty"`
 	// Heard counts the guidance that its last judge began with.
 	Heard int `json:"heard,omitempty"`
 }
@@ -109,6 +111,7 @@ func (t *taskRun) receive(ctx workflow.Context, c *candidate) error {
 		t.reject(ctx, c, &rejection{by: task.ByItself, summary: s.Summary, findings: []task.Finding{{Where: "blocked", Problem: s.Evidence}}})
 	case task.Submitted:
 		t.Pending = c
+		t.noteFiles(c)
 		t.record(ctx, c.entry(task.EventSubmitted, c.Producer, s.Summary, nil))
 	}
 	return nil

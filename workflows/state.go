@@ -74,6 +74,10 @@ type Generation struct {
 	Allowed task.Exceptions `json:"allowed,omitzero"`
 	// Granted is what a person has, as task.Grant words it.
 	Granted []string `json:"granted,omitempty"`
+	// Files is what a person has said of the files that git ignores, and Undelivered
+	// what the worker has edited inside submodules.
+	Files       task.FileChoices `json:"files,omitzero"`
+	Undelivered []string         `json:"undelivered,omitempty"`
 	// Verified is the work that passed the checks and both judges.
 	Verified *candidate `json:"verified,omitempty"`
 	Delivery delivery   `json:"delivery,omitzero"`
@@ -156,6 +160,7 @@ func (t *taskRun) scope() activities.Scope {
 		Setup:      t.Spec.Suite.Setup,
 		Copy:       t.Spec.Copy,
 		Limits:     t.Spec.Limits,
+		Files:      t.Files,
 	}
 }
 

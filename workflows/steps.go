@@ -74,7 +74,7 @@ func (t *taskRun) result(c *candidate) *task.Result {
 		late = append(late, task.Finding{Where: "guidance", Problem: "This came after the review had begun, and may not have been followed: " + message, Severity: task.Note})
 	}
 	r := &task.Result{
-		Summary:    task.Summarise(c.Submission, t.Work.History()),
+		Summary:    t.withUndelivered(task.Summarise(c.Submission, t.Work.History())),
 		Caveats:    task.Caveats(c.Submission, t.Work.History()),
 		Stat:       c.Snapshot.Stat,
 		NoChange:   c.Commit == t.Spec.Base,

@@ -70,7 +70,7 @@ func (t *taskRun) pipeline(ctx workflow.Context) error {
 		return err
 	}
 	if err := t.converge(ctx, task.Worker,
-		t.ruleOnExceptions, t.exceptionsGate, t.check, t.judge(task.WorkValidator), t.judge(task.Reviewer), t.landGate); err != nil {
+		t.ruleOnExceptions, t.exceptionsGate, t.check, t.judge(task.WorkValidator), t.judge(task.Reviewer), t.withApprovedFiles(t.landGate)); err != nil {
 		return err
 	}
 	return t.deliver(ctx)

@@ -61,6 +61,12 @@ func (a *app) showSwept(swept starter.Swept, dry bool) {
 	if len(swept.Records) > 0 {
 		a.out.Line("Records: " + task.JoinIDs(swept.Records, ", "))
 	}
+	for _, saved := range swept.Saved {
+		a.out.Line("Saved from " + string(saved.ID) + ": " + saved.Line())
+	}
+	for _, lost := range swept.GivenUp {
+		a.out.Line("With " + string(lost.ID) + " goes: " + lost.What())
+	}
 	for _, kept := range swept.Kept {
 		a.out.Line("Kept " + string(kept.ID) + ": " + kept.Why)
 	}

@@ -13,13 +13,17 @@ import (
 // publish brings the four pages up to date.
 func (r Record) publish(status task.Status, s story) (err error) {
 	for name, write := range map[string]func(*page, task.Status, story){
-		"STATUS.md": writeStatus, "ITERATIONS.md": writeIterations, "LAST_ERROR.md": writeLastError, "TODO.md": writeTodo,
+		"STATUS.md": writeStatus, "ITERATIONS.md": writeIterations, "LAST_ERROR.md": writeLastError,
 	} {
-		var p page
-		write(&p, status, s)
-		err = errors.Join(err, refresh(r.path(name), append(bytes.TrimRight(p.Bytes(), "\n"), '\n')))
+		err = errors.Join(err, refresh(r.path(name), render(write, status, s)))
 	}
-	return err
+	return errors.Join(err, r.publishPlan(render(writeTodo, status, s)))
+}
+
+func render(write func(*page, task.Status, story), status task.Status, s story) []byte {
+	var p page
+	write(&p, status, s)
+	return append(bytes.TrimRight(p.Bytes(), "\n"), '\n')
 }
 
 func writeIterations(p *page, status task.Status, s story) {

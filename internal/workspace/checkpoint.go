@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay/belay/internal/task"
 )
@@ -18,6 +20,13 @@ type Checkpoint struct {
 	// Base is the commit's parent.
 	Base    task.Commit
 	Message string
+
+	// Keeper takes what the commit cannot hold. Without one, the commit has what git add
+	// would take, and the rest is not looked at.
+	Keeper *Keeper
+	// Text is the task's. With the message, it helps to tell source from output.
+	Text    string
+	Choices task.FileChoices
 }
 
 // Checkpoint stores the worktree's files in the user's repository as one
@@ -25,11 +34,23 @@ type Checkpoint struct {
 // Repeating it with the same files and message returns the same commit. Edits
 // inside a submodule are set aside, and the message says so.
 func (c *Clone) Checkpoint(ctx context.Context, point Checkpoint) (task.Snapshot, error) {
-	tree, err := c.writeTree(ctx, point.Base)
+	snapshot, err := c.checkpoint(ctx, point)
+	if err != nil {
+		return snapshot, err
+	}
+	return snapshot, c.noteCommit(snapshot.Commit)
+}
+
+func (c *Clone) checkpoint(ctx context.Context, point Checkpoint) (task.Snapshot, error) {
+	files, err := c.stageWork(ctx, point)
 	if err != nil {
 		return task.Snapshot{}, fmt.Errorf("read the files in %s: %w", c.worktree, err)
 	}
-	note, err := c.setAsideSubmoduleEdits(ctx, point)
+	tree, err := c.git().text(ctx, "write-tree")
+	if err != nil {
+		return task.Snapshot{}, fmt.Errorf("store the files in %s: %w", c.worktree, err)
+	}
+	note, err := c.setAsideSubmoduleEdits(ctx, point, files.Submodules)
 	if err != nil {
 		return task.Snapshot{}, fmt.Errorf("keep the edits inside submodules: %w", err)
 	}
@@ -38,26 +59,46 @@ func (c *Clone) Checkpoint(ctx context.Context, point Checkpoint) (task.Snapshot
 	if err != nil {
 		return task.Snapshot{}, fmt.Errorf("store checkpoint %q: %w", point.Name, err)
 	}
+	files.Submodules = listed(files.Submodules)
 	stat, err := c.repo.Stat(ctx, point.Base, commit)
-	return task.Snapshot{Commit: commit, Tree: tree, Stat: stat}, err
+	return task.Snapshot{Commit: commit, Tree: tree, Stat: stat, Files: files}, err
 }
 
-// writeTree brings Belay's index up to the worktree and stores it as a tree.
-func (c *Clone) writeTree(ctx context.Context, base task.Commit) (string, error) {
+// stageWork brings Belay's index up to the worktree.
+func (c *Clone) stageWork(ctx context.Context, point Checkpoint) (none task.SpecialFiles, err error) {
 	if err := c.resume(); err != nil {
-		return "", err
+		return none, err
 	}
-	if err := c.stageKnown(ctx, base); err != nil {
-		return "", err
+	// The worker's first file may be as old as the mark, by the clock that files have.
+	began := c.marked(workMark).Add(-time.Nanosecond)
+	if err := c.stageKnown(ctx, point.Base); err != nil {
+		return none, err
 	}
-	added, err := c.newFiles(ctx)
+	added, submodules, err := c.newFiles(ctx, point)
 	if err != nil {
-		return "", err
+		return none, err
+	}
+	if point.Keeper == nil {
+		return none, c.updateIndex(ctx, added, "--add", "--replace")
+	}
+	added, private, err := c.withoutPrivate(ctx, point, added)
+	if err != nil {
+		return none, err
 	}
 	if err := c.updateIndex(ctx, added, "--add", "--replace"); err != nil {
-		return "", err
+		return none, err
 	}
-	return c.git().text(ctx, "write-tree")
+	tracked, err := c.tracked(ctx)
+	if err != nil {
+		return none, err
+	}
+	written := slices.DeleteFunc(c.touchedAfter(began, tracked).files, func(name string) bool {
+		return slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(name, dir) })
+	})
+	files, errIgnored := c.stageIgnored(ctx, point, tracked, written, private)
+	edits, errEdits := c.submoduleEdits(ctx, point, tracked, written)
+	files.Submodules = append(edits, c.withoutOutput(submodules)...)
+	return files, errors.Join(errIgnored, errEdits)
 }
 
 // stageKnown stages the files that the index or the base tracks, ignored or
@@ -79,9 +120,14 @@ func (c *Clone) stageKnown(ctx context.Context, base task.Commit) error {
 	if err != nil {
 		return err
 	}
+	return c.stage(ctx, slices.Concat(touched, dropped), copied)
+}
+
+// stage makes the index agree with the worktree about the files, and drops the unwanted ones.
+func (c *Clone) stage(ctx context.Context, names []string, unwanted pathSet) error {
 	var present, gone []string
-	for _, name := range slices.Concat(touched, dropped) {
-		if isFileIn(c.worktree, name) && !copied[name] {
+	for _, name := range names {
+		if isFileIn(c.worktree, name) && !unwanted[name] {
 			present = append(present, name)
 		} else {
 			gone = append(gone, name)
@@ -93,26 +139,51 @@ func (c *Clone) stageKnown(ctx context.Context, base task.Commit) error {
 	return c.updateIndex(ctx, present, "--add", "--replace")
 }
 
-// newFiles lists the files that agents added. A repository among them, as
-// scaffolding tools make, loses its .git so that its files count as files.
-func (c *Clone) newFiles(ctx context.Context) ([]string, error) {
-	tracked, err := c.tracked(ctx)
-	if err != nil {
-		return nil, err
+// newFiles lists the files that agents added, and apart from them the submodules. Any other
+// repository, as scaffolding tools make, loses its .git so that its files count as files.
+func (c *Clone) newFiles(ctx context.Context, point Checkpoint) (files, submodules []string, err error) {
+	tracked, errTracked := c.tracked(ctx)
+	errHeld := c.writeList(heldList, nil)
+	if err := errors.Join(errTracked, errHeld); err != nil {
+		return nil, nil, err
 	}
 	for range maxPasses {
 		strays, err := c.strays(ctx, tracked)
-		nested := slices.DeleteFunc(slices.Clone(strays), func(p string) bool { return !strings.HasSuffix(p, "/") })
-		if err != nil || len(nested) == 0 {
-			return strays, err
+		if err != nil {
+			return nil, nil, err
 		}
-		for _, dir := range nested {
-			if err := removeAll(filepath.Join(c.worktree, dir, ".git")); err != nil {
-				return nil, err
+		files, submodules = nil, nil
+		for _, name := range strays {
+			switch {
+			case !strings.HasSuffix(name, "/"):
+				files = append(files, name)
+			case c.isNewSubmodule(name):
+				submodules = append(submodules, name)
+			default:
+				err = errors.Join(err, c.flatten(point, name))
 			}
 		}
+		if err != nil || len(files)+len(submodules) == len(strays) {
+			return files, submodules, err
+		}
 	}
-	return nil, errRestless
+	return nil, nil, errRestless
+}
+
+// flatten takes the .git out of a nested repository. The keeper gets it if it has commits.
+func (c *Clone) flatten(point Checkpoint, dir string) error {
+	gitDir := filepath.Join(c.worktree, dir, ".git")
+	branches, _ := filesBelow(filepath.Join(gitDir, "refs", "heads"))
+	if point.Keeper != nil && isDir(gitDir) && (len(branches) > 0 || isFileIn(gitDir, "packed-refs")) {
+		kept := task.Kept{Kind: task.KeptHistory, Dir: filepath.Join(point.Keeper.Dir, folderName(point.Name), dir+".git"), Files: []string{dir}}
+		if err := c.copyGitDir(dir+".git", kept.Dir); err != nil {
+			return err
+		}
+		if err := point.Keeper.Note(kept); err != nil {
+			return err
+		}
+	}
+	return removeAll(gitDir)
 }
 
 // updateIndex takes exact paths, where git add would match each file against

@@ -35,8 +35,11 @@ func (r *Repo) Clone(dir string, copied []string) *Clone {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = abs
 	}
-	return &Clone{repo: r, dir: dir, worktree: filepath.Join(dir, "work"), gitDir: filepath.Join(dir, "git"), copied: copied}
+	return &Clone{repo: r, dir: dir, worktree: WorktreeIn(dir), gitDir: filepath.Join(dir, "git"), copied: copied}
 }
+
+// WorktreeIn is the worktree of the clone in dir.
+func WorktreeIn(dir string) string { return filepath.Join(dir, "work") }
 
 // Dir is the worktree.
 func (c *Clone) Dir() string { return c.worktree }

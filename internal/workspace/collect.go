@@ -3,6 +3,8 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/task"
@@ -20,6 +22,29 @@ func (r *Repo) Adopted(ctx context.Context, commit task.Commit) (bool, error) {
 		}
 	}
 	return false, err
+}
+
+// Unclaimed lists the task's refs that hold work which is not on its branch, and which no
+// branch of the user's contains.
+func (r *Repo) Unclaimed(ctx context.Context, id task.ID) (names []string, err error) {
+	l, err := r.ledger(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.seen)) {
+		own, ok := strings.CutPrefix(name, l.prefix)
+		if !ok || !strings.HasPrefix(own, keptRefs+"/") && !strings.HasSuffix(own, submodulesSuffix) {
+			continue
+		}
+		adopted, err := r.Adopted(ctx, l.seen[name])
+		if err != nil {
+			return nil, err
+		}
+		if !adopted {
+			names = append(names, name)
+		}
+	}
+	return names, nil
 }
 
 // Forget deletes a task's refs, and so lets git collect its checkpoints. Its branch stays.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/belay/belay/internal/task"
 )
 
 func TestAHugeChangeIsRefusedBeforeItIsStored(t *testing.T) {
@@ -26,19 +28,21 @@ func TestAHugeChangeIsRefusedBeforeItIsStored(t *testing.T) {
 func TestEditsInSubmodulesAreKeptAndNamed(t *testing.T) {
 	f := newFixture(t, standard+`git init -q ~/lib; (cd ~/lib; echo 1 | tee v gone >same; save)
 		g submodule -q add ~/lib here; g submodule -q add ~/lib absent; save; git submodule -q deinit absent`)
-	edited := func() []string {
-		paths, err := f.clone.SubmoduleEdits(t.Context())
+	checkpoint := func() task.Snapshot {
+		snapshot, err := f.clone.Checkpoint(t.Context(), f.keeping(new([]task.Kept)))
 		f.ok(err)
-		return paths
+		return snapshot
 	}
+	edited := func() []string { return checkpoint().Files.Submodules }
 	f.reset(f.base)
+	f.ok(f.clone.BeginWork())
 	f.agent("touch -t 200001010000 here/same")
 	f.equal(edited(), []string(nil))
 
 	f.agent("echo 2 >here/v; echo 3 >here/new; echo 4 >absent/v; rm here/gone")
-	f.equal(edited(), []string{"absent/v", "here/gone", "here/v", "here/new"})
-	commit := f.checkpoint().Commit
-	f.equal(f.checkpoint().Commit, commit)
+	f.equal(edited(), []string{"absent/v", "here/gone", "here/new", "here/v"})
+	commit := checkpoint().Commit
+	f.equal(checkpoint().Commit, commit)
 	f.equal(f.changed(commit), "")
 	f.equal(f.user("git log -1 --format=%B "+string(commit)+" | grep -c 'not in this commit: absent/v, here/gone'"), "1")
 	f.equal(f.user("git grep . refs/belay/t1/g1/r1-submodules | cut -d: -f2-; git status --porcelain"), "absent/v:4\nhere/new:3\nhere/v:2")

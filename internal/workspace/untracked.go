@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // caches are the names of what tools leave behind and nobody means to commit.
@@ -25,6 +26,10 @@ const (
 	keptList      = "kept"     // Set-up made these.
 	copiedList    = "copied"   // These came from the user's checkout.
 	originalsList = "editable" // Of the kept files, these have a copy in originalsDir.
+	madeList      = "made"     // Set-up made these files and folders, which git may ignore.
+	writtenList   = "written"  // The worker wrote these, and git ignores them.
+	sourceList    = "source"   // Of those, these were taken for source.
+	heldList      = "held"     // The worker wrote these, and they may hold secrets.
 )
 
 type pathSet map[string]bool
@@ -52,6 +57,11 @@ func (c *Clone) Keep(ctx context.Context) error {
 	if err := c.writeList(keptList, slices.Concat(files, c.dirsBelow(tops), submodules)); err != nil {
 		return err
 	}
+	all, staged, folders := c.touchedAfter(time.Time{}, tracked), setOf(pathsOf(tracked)), parentDirs(tracked)
+	made := slices.DeleteFunc(slices.AppendSeq(all.files, maps.Keys(all.dirs)), func(name string) bool { return staged[name] || folders[name] })
+	if err := c.writeList(madeList, made); err != nil {
+		return err
+	}
 	return c.writeAgentExcludes()
 }
 
@@ -60,7 +70,7 @@ func (c *Clone) kept() (func(path string) bool, error) {
 	if c.spare != nil {
 		return func(path string) bool { return c.spare(strings.TrimSuffix(path, "/")) }, nil
 	}
-	kept, errKept := c.readSet(keptList)
+	kept, errKept := c.readSet(keptList, heldList)
 	originals, errOriginals := c.readSet(originalsList)
 	return func(path string) bool {
 		return kept[path] && (!originals[path] || c.isOriginal(path))

@@ -1,0 +1,251 @@
+// Package ignored tells apart the files that a worker wrote and git ignores: source
+// that belongs to the change, the output of tools, and what may hold secrets.
+//
+// It judges by names and contents alone, and reads no disk.
+package ignored
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/secret"
+)
+
+// Kind is what an ignored file is taken for.
+type Kind string
+
+// The kinds.
+const (
+	// Output is what a build, a test or an installation made.
+	Output Kind = "output"
+	// Source belongs to the change.
+	Source Kind = "source"
+	// Unclear may be either.
+	Unclear Kind = "unclear"
+	// Secret may hold credentials.
+	Secret Kind = "secret"
+)
+
+// maxWritten is the most files that a worker is taken to write into one ignored folder.
+const maxWritten = 200
+
+// File is an ignored file that the worker wrote.
+type File struct {
+	Path string
+	// Top is the outermost folder around it in which nothing is tracked, or else Path.
+	Top string
+	// Staged means that the worker gave it to git add --force.
+	Staged bool
+	// BySetup means that set-up made Top.
+	BySetup bool
+}
+
+// Project is what surrounds the files.
+type Project struct {
+	// Tracked lists the files that git does not ignore, and Changed those of them
+	// that the worker added or edited.
+	Tracked, Changed []string
+	// Read returns the start of a file of either sort.
+	Read func(path string) []byte
+	// Search lists the tracked files that hold any of the words.
+	Search func(words []string) []string
+	// Task is the task's text, and Summary what the worker says that it did.
+	Task, Summary string
+	Secrets       secret.Set
+}
+
+// Sort gives each file its kind.
+func Sort(p Project, files []File) map[string]Kind {
+	kinds := map[string]Kind{}
+	sizes := map[string]int{}
+	for _, f := range files {
+		kinds[f.Path] = Output
+		if !IsByProduct(f.Path) {
+			sizes[f.Top]++
+		}
+	}
+	open := slices.DeleteFunc(slices.Clone(files), func(f File) bool {
+		return IsByProduct(f.Path) || sizes[f.Top] > maxWritten && !hasSecretName(f.Path)
+	})
+	if len(open) == 0 {
+		return kinds
+	}
+	s := newSorter(p, open)
+	for _, f := range open {
+		kinds[f.Path] = s.kind(f)
+	}
+	s.follow(open, kinds)
+	for _, f := range open {
+		if kinds[f.Path] != Output && HoldsSecret(f.Path, p.Read(f.Path), p.Secrets) {
+			kinds[f.Path] = Secret
+		}
+	}
+	return kinds
+}
+
+type sorter struct {
+	Project
+	// uses says how other files refer to each of the ignored ones.
+	uses map[string]*use
+	// stems maps a tracked file's path without its extensions to the whole paths.
+	stems map[string][]string
+	// made holds the files that a tool is seen to have made, and builds their folders.
+	made, builds map[string]bool
+}
+
+func newSorter(p Project, files []File) *sorter {
+	s := &sorter{Project: p, uses: map[string]*use{}, stems: map[string][]string{}, made: map[string]bool{}, builds: map[string]bool{}}
+	for _, name := range p.Tracked {
+		s.stems[stem(name)] = append(s.stems[stem(name)], name)
+	}
+	for _, f := range files {
+		s.uses[f.Path] = new(use)
+	}
+	for _, name := range p.Search(searchWords(files)) {
+		s.scan(name, files)
+	}
+	for _, f := range files {
+		if s.uses[f.Path].written || hasGeneratorMark(p.Read(f.Path)) || s.isCompiled(f) {
+			s.made[f.Path], s.builds[f.Top] = true, true
+		}
+	}
+	return s
+}
+
+func (s *sorter) kind(f File) Kind {
+	use, asked := s.uses[f.Path], names(s.Task, f.Path)
+	switch {
+	case hasSecretName(f.Path):
+		if !asked && (inBuildFolder(f) || f.BySetup || s.isTemplateCopy(f.Path)) {
+			return Output
+		}
+		return Secret
+	case s.made[f.Path]:
+		return Output
+	case inBuildFolder(f) || inHiddenFolder(f):
+		return s.kindInBuildFolder(f)
+	case f.Staged, use.imported(), isTemplate(f.Path) && !s.builds[f.Top]:
+		return Source
+	case f.BySetup, s.builds[f.Top]:
+		return Output
+	case isAuthored(f.Path, s.Read(f.Path)):
+		if asked {
+			return Source
+		}
+		if s.isBesideSource(f.Top) && !use.mentioned {
+			return Output
+		}
+		return Unclear
+	default:
+		return s.kindOfData(f)
+	}
+}
+
+// kindInBuildFolder is for a folder such as build/, which may also be a package of that
+// name among the source. At a project's root, code imports what was built into it.
+func (s *sorter) kindInBuildFolder(f File) Kind {
+	switch {
+	case s.builds[f.Top], f.BySetup, !isAuthored(f.Path, s.Read(f.Path)):
+		return Output
+	case s.uses[f.Path].imported() && !s.isProjectRoot(path.Dir(f.Top)):
+		return Source
+	case isOnlyEverOutput(f):
+		return Output
+	case f.Staged, names(s.Task, f.Path), s.isImportedByChange(f):
+		return Unclear
+	default:
+		return Output
+	}
+}
+
+// kindOfData is for what a program is as likely to write as a person.
+func (s *sorter) kindOfData(f File) Kind {
+	mentioned := s.uses[f.Path].mentioned
+	switch {
+	case inFixtures(f.Path) && mentioned:
+		return Source
+	case hasOutputName(f.Path):
+		return Output
+	case names(s.Task, f.Path) && !isBinary(s.Read(f.Path)):
+		return Unclear
+	case !isData(f.Path):
+		return Output
+	case mentioned, inFixtures(f.Path), names(s.Summary, f.Path), len(s.Changed) == 0:
+		return Unclear
+	case HoldsSecret(f.Path, s.Read(f.Path), s.Secrets):
+		return Secret
+	default:
+		return Output
+	}
+}
+
+// follow takes in what delivered files import, and the rest of a folder that the worker
+// wrote by hand.
+func (s *sorter) follow(files []File, kinds map[string]Kind) {
+	var queue []File
+	for _, f := range files {
+		if kinds[f.Path] == Source {
+			queue = append(queue, f)
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		source := queue[i]
+		s.scan(source.Path, files)
+		for _, f := range files {
+			if kinds[f.Path] == Source || hasSecretName(f.Path) || s.made[f.Path] {
+				continue
+			}
+			handWritten := isAuthored(f.Path, s.Read(f.Path)) || isData(f.Path) && !hasOutputName(f.Path)
+			beside := path.Dir(f.Path) == path.Dir(source.Path) || !inBuildFolder(f) && !inHiddenFolder(f)
+			if f.Top == source.Top && !s.builds[f.Top] && !f.BySetup && handWritten && beside || s.kind(f) == Source {
+				kinds[f.Path] = Source
+				queue = append(queue, f)
+			}
+		}
+	}
+}
+
+// isCompiled reports whether a tracked file is the source of this one, as src/a.ts is of
+// lib/a.js, or a.ts of the a.js beside it. A source does not import its own output.
+func (s *sorter) isCompiled(f File) bool {
+	inside := strings.TrimPrefix(stem(f.Path), f.Top+"/")
+	stems := []string{stem(f.Path)}
+	if f.Top != f.Path {
+		for _, folder := range []string{"src", "source", "sources", "app", "."} {
+			stems = append(stems, path.Join(path.Dir(f.Top), folder, inside))
+		}
+	}
+	for _, other := range stems {
+		for _, source := range s.stems[other] {
+			if compilesTo(source, f.Path) && !slices.Contains(s.uses[f.Path].importers, source) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isTemplateCopy reports whether a file is no more than a copy of an old .env.example.
+func (s *sorter) isTemplateCopy(name string) bool {
+	return slices.ContainsFunc(s.Tracked, func(other string) bool {
+		return isTemplate(other) && !slices.Contains(s.Changed, other) && bytes.Equal(s.Read(other), s.Read(name))
+	})
+}
+
+// isBesideSource is true of the lib/ that compilers fill from the src/ beside it.
+func (s *sorter) isBesideSource(top string) bool {
+	src := path.Join(path.Dir(top), "src") + "/"
+	return compiledFolder.MatchString(path.Base(top)) && slices.ContainsFunc(s.Tracked, func(name string) bool { return strings.HasPrefix(name, src) })
+}
+
+func (s *sorter) isProjectRoot(dir string) bool {
+	return dir == "." || slices.ContainsFunc(s.Tracked, func(name string) bool {
+		return path.Dir(name) == dir && projectFile.MatchString(path.Base(name))
+	})
+}
+
+func (s *sorter) isImportedByChange(f File) bool {
+	return slices.ContainsFunc(s.uses[f.Path].importers, func(name string) bool { return slices.Contains(s.Changed, name) })
+}
