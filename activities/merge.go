@@ -118,14 +118,12 @@ func (s *site) lacks(ctx context.Context, tip, commit task.Commit) (bool, error)
 
 // setup is the command that readies a checkout of the merged batch.
 func (in MergeInput) setup(rules *task.Rules) string {
-	switch v := in.Verification; {
-	case v == nil:
+	v := in.Verification
+	if v == nil {
 		return in.Scope.Setup
-	case rules == nil:
-		return cmp.Or(v.PlannedSetup, v.Suite.Setup)
-	default:
-		return cmp.Or(v.PlannedSetup, rules.Suite.Setup)
 	}
+	suite := cmp.Or(rules, &v.Rules).Suite
+	return cmp.Or(task.Exceptions{Setup: v.PlannedSetup}.Under(v.Suite, suite).Setup, suite.Setup)
 }
 
 // AdvanceInput asks for a target to move From one commit To another.

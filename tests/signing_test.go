@@ -70,14 +70,14 @@ func TestWorkIsSignedWithAnSSHKeyThatNoAgentCanRead(t *testing.T) {
 
 	// A key with a passphrase needs a person, and costs no further round.
 	u.shell(`ssh-keygen -q -p -P '' -N 'made up' -f user/keys/id`)
-	u.says("3", "belay run Sign --id locked --into main", "belay/locked, but cannot be signed without you")
+	u.says("3", "belay run Sign --id locked --into main --json", "belay/locked, but cannot be signed without you")
 	u.says("0", `test ! -e locked.txt && ssh-keygen -q -p -P 'made up' -N '' -f ../user/keys/id &&
 		belay decide locked approve && belay wait locked && git verify-commit main && test -e locked.txt`)
 	u.history("locked", "signing")
 
 	// merge.verifySignatures alone wants a signature too, and one that git trusts.
 	u.shell(`git config --global commit.gpgSign no && git config --global merge.verifySignatures yes && mv signers trusted && touch signers`)
-	u.says("3", "belay run Sign --id verified --into main", "git does not trust the signature")
+	u.says("3", "belay run Sign --id verified --into main --json", "git does not trust the signature")
 	u.says("0", "mv ../trusted ../signers && belay decide verified approve && belay wait verified && git verify-commit main")
 }
 
@@ -94,7 +94,7 @@ func TestWorkIsSignedWithGnuPGWhichNeverPrompts(t *testing.T) {
 		gpg --batch --pinentry-mode loopback --passphrase 'made up' --quick-generate-key 'Test User <test@example.com>' ed25519 sign never
 		gpgconf --reload gpg-agent && git config --global commit.gpgSign true`)
 
-	u.says("3", "belay run Sign --id fix --into main", "cannot be signed without you")
+	u.says("3", "belay run Sign --id fix --into main --json", "cannot be signed without you")
 	u.says("0", `test ! -e ../prompted && echo unlock | gpg --batch --pinentry-mode loopback --passphrase 'made up' --sign >/dev/null &&
 		belay decide fix approve && belay wait fix && git verify-commit main && test -e fix.txt`)
 }

@@ -70,6 +70,7 @@ func (t *taskRun) catchUp(ctx workflow.Context) error {
 	}
 	t.Behind = false
 	if moved.Rules != nil {
+		t.Allowed = t.Allowed.Under(t.Spec.Suite, moved.Rules.Suite)
 		t.Spec.Suite, t.Spec.Protect, t.Baseline = moved.Rules.Suite, moved.Rules.Protect, nil
 	}
 	if moved.Base == t.Spec.Base {

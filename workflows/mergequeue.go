@@ -147,6 +147,7 @@ func (q *queueRun) check(ctx workflow.Context, merged []*Ticket, merge activitie
 		return report, nil
 	}
 	if merge.Rules != nil {
+		in.Allowed = in.Allowed.Under(in.Suite, merge.Rules.Suite)
 		in.Suite, in.Protect = merge.Rules.Suite, merge.Rules.Protect
 	}
 	in.Scope.Base, in.Commit = cmp.Or(merge.Tip, in.Scope.Base), merge.Commit

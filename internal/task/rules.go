@@ -1,9 +1,9 @@
 package task
 
 import (
-	"cmp"
 	"path"
 	"slices"
+	"strings"
 )
 
 // Rules are what a commit is held to.
@@ -76,10 +76,34 @@ func (r Rules) Follow(was, now TargetRules, planned []Check) Rules {
 		r.Suite.Setup = now.File.Suite.Setup
 	}
 	for _, added := range now.Added {
-		r.Suite.Setup = cmp.Or(r.Suite.Setup, added.Setup)
+		if now.File.Suite.Setup == "" {
+			r.Suite.Setup = bothSetups(r.Suite.Setup, added.Setup)
+		}
 	}
 	r.Suite.Checks = followChecks(r.Suite.Checks, was.checks(r.Suite.Fixed), now.checks(r.Suite.Fixed), planned)
 	return r
+}
+
+// Under returns the exceptions for a suite that has become another. A set-up that replaced
+// nothing when it was allowed does not replace the one that the suite has gained.
+func (e Exceptions) Under(was, now Suite) Exceptions {
+	if was.Setup == "" && e.Setup != "" {
+		e.Setup = bothSetups(now.Setup, e.Setup)
+	}
+	return e
+}
+
+// bothSetups returns a command that does what each of two does.
+func bothSetups(first, second string) string {
+	group := func(command string) string { return "(" + command + "\n)" } // It may end in a comment.
+	switch {
+	case first == "":
+		return second
+	case second == "", first == second, strings.Contains(first, group(second)):
+		return first
+	default:
+		return group(first) + " && " + group(second)
+	}
 }
 
 func followChecks(own, was, now, planned []Check) []Check {

@@ -67,6 +67,17 @@ func TestSetupAndProtectedPathsFollowTheTarget(t *testing.T) {
 	}
 }
 
+func TestTheSetupsOfSeveralPlansAllRun(t *testing.T) {
+	const both = "(a\n) && (b\n)"
+	now := TargetRules{Added: []AddedChecks{{Setup: "a"}, {}, {Setup: "b"}}}
+	if got := (Rules{}).Follow(TargetRules{}, now, nil).Follow(now, now, nil).Suite.Setup; got != both {
+		t.Errorf("a later task has %q", got)
+	}
+	if got := (Exceptions{Setup: "b"}).Under(Suite{}, Suite{Setup: "a"}).Setup; got != both {
+		t.Errorf("a task beside the first has %q", got)
+	}
+}
+
 func TestOnlyWhatAPlanAddsHoldsForOtherTasks(t *testing.T) {
 	suite := Suite{Setup: "theirs", Checks: checksOf("test=1")}
 	added := Additions("a", suite, Exceptions{Setup: "mine", Checks: checksOf("test=true lint=2 again=1")})
