@@ -206,14 +206,17 @@ func salvage(ctx context.Context, clone *workspace.Clone, point workspace.Checkp
 		return false, err
 	}
 	defer unlock()
-	if _, err := clone.Preserve(ctx, point); err != nil || !unfinished {
+	if rescued, err := clone.Preserve(ctx, point); err != nil || rescued != "" || !unfinished {
 		return false, err
 	}
 	snapshot, err := clone.Checkpoint(ctx, point)
 	if errors.Is(err, workspace.ErrNoWorktree) {
 		return false, nil
 	}
-	return snapshot.Stat.Files > 0, err
+	if err != nil || snapshot.Stat.Files == 0 {
+		return false, err
+	}
+	return true, point.Keeper.Note(task.Kept{Kind: task.KeptWork, Ref: "refs/belay/" + string(point.Task) + "/" + point.Name})
 }
 
 // updateKept makes the status of a task whose worktree is gone say where its work is now.

@@ -17,15 +17,16 @@ import (
 // noteFiles tells the critics and the user of them. Edits inside submodules are undone
 // after each round, so those of earlier rounds still count as not delivered.
 func (t *taskRun) noteFiles(c *candidate) {
+	if !c.Producer.Writes() {
+		return
+	}
 	files := &c.Snapshot.Files
 	files.Submodules = slices.Concat(t.Undelivered, files.Submodules)
-	if c.Producer.Writes() && c.Snapshot.Stat.Files == 0 {
+	if c.Snapshot.Stat.Files == 0 {
 		files.Submodules = append(files.Submodules, t.submoduleEdits()...)
 	}
 	files.Submodules = task.Last(slices.Compact(slices.Sorted(slices.Values(files.Submodules))), task.MaxListed)
-	if c.Producer.Writes() {
-		t.Undelivered, c.Notes = files.Submodules, files.Notes(t.Files)
-	}
+	t.Undelivered, c.Notes = files.Submodules, files.Notes(t.Files)
 }
 
 // submoduleEdits are all that this generation has set aside.

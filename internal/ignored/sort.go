@@ -6,6 +6,8 @@ package ignored
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -89,29 +91,51 @@ type sorter struct {
 	Project
 	// uses says how other files refer to each of the ignored ones.
 	uses map[string]*use
+	// named finds the ignored files by the first part of their own and their folders' names.
+	named map[string][]File
 	// stems maps a tracked file's path without its extensions to the whole paths.
 	stems map[string][]string
+	// edited holds the digests of what the worker has changed.
+	edited map[[sha256.Size]byte]bool
 	// made holds the files that a tool is seen to have made, and builds their folders.
 	made, builds map[string]bool
 }
 
 func newSorter(p Project, files []File) *sorter {
-	s := &sorter{Project: p, uses: map[string]*use{}, stems: map[string][]string{}, made: map[string]bool{}, builds: map[string]bool{}}
+	s := &sorter{
+		Project: p, uses: map[string]*use{}, named: map[string][]File{}, stems: map[string][]string{},
+		edited: map[[sha256.Size]byte]bool{}, made: map[string]bool{}, builds: map[string]bool{},
+	}
 	for _, name := range p.Tracked {
 		s.stems[stem(name)] = append(s.stems[stem(name)], name)
 	}
+	for _, name := range p.Changed {
+		s.edited[sha256.Sum256(p.Read(name))] = true
+	}
 	for _, f := range files {
 		s.uses[f.Path] = new(use)
+		for _, key := range f.keys() {
+			s.named[key] = append(s.named[key], f)
+		}
 	}
-	for _, name := range p.Search(searchWords(files)) {
-		s.scan(name, files)
+	for _, name := range p.Search(slices.Sorted(maps.Keys(s.named))) {
+		s.scan(name)
 	}
 	for _, f := range files {
-		if s.uses[f.Path].written || hasGeneratorMark(p.Read(f.Path)) || s.isCompiled(f) {
-			s.made[f.Path], s.builds[f.Top] = true, true
+		s.made[f.Path] = s.uses[f.Path].written || !isTemplate(f.Path) && s.isGenerated(f)
+		// A folder with pages in it is a report, a site or a manual.
+		if s.made[f.Path] || f.Top != f.Path && path.Base(f.Path) == "index.html" && !names(p.Task, f.Path) {
+			s.builds[f.Top] = true
 		}
 	}
 	return s
+}
+
+// isGenerated reports whether a file says so itself, or is a copy or a translation of another.
+func (s *sorter) isGenerated(f File) bool {
+	const minCopy = 8
+	content := s.Read(f.Path)
+	return hasGeneratorMark(content) || len(content) >= minCopy && s.edited[sha256.Sum256(content)] || s.isCompiled(f)
 }
 
 func (s *sorter) kind(f File) Kind {
@@ -192,14 +216,12 @@ func (s *sorter) follow(files []File, kinds map[string]Kind) {
 	}
 	for i := 0; i < len(queue); i++ {
 		source := queue[i]
-		s.scan(source.Path, files)
+		s.scan(source.Path)
 		for _, f := range files {
 			if kinds[f.Path] == Source || hasSecretName(f.Path) || s.made[f.Path] {
 				continue
 			}
-			handWritten := isAuthored(f.Path, s.Read(f.Path)) || isData(f.Path) && !hasOutputName(f.Path)
-			beside := path.Dir(f.Path) == path.Dir(source.Path) || !inBuildFolder(f) && !inHiddenFolder(f)
-			if f.Top == source.Top && !s.builds[f.Top] && !f.BySetup && handWritten && beside || s.kind(f) == Source {
+			if s.isSibling(f, source) || s.uses[f.Path].imported() && s.kind(f) == Source {
 				kinds[f.Path] = Source
 				queue = append(queue, f)
 			}
@@ -207,19 +229,35 @@ func (s *sorter) follow(files []File, kinds map[string]Kind) {
 	}
 }
 
+func (s *sorter) isSibling(f, source File) bool {
+	if f.Top != source.Top || s.builds[f.Top] || f.BySetup {
+		return false
+	}
+	if path.Dir(f.Path) != path.Dir(source.Path) && (inBuildFolder(f) || inHiddenFolder(f)) {
+		return false
+	}
+	return isData(f.Path) && !hasOutputName(f.Path) || isAuthored(f.Path, s.Read(f.Path))
+}
+
 // isCompiled reports whether a tracked file is the source of this one, as src/a.ts is of
-// lib/a.js, or a.ts of the a.js beside it. A source does not import its own output.
+// lib/esm/a.js, pkg/a.py of build/lib/pkg/a.py, or a.ts of the a.js beside it. A source
+// does not import its own output.
 func (s *sorter) isCompiled(f File) bool {
-	inside := strings.TrimPrefix(stem(f.Path), f.Top+"/")
 	stems := []string{stem(f.Path)}
-	if f.Top != f.Path {
-		for _, folder := range []string{"src", "source", "sources", "app", "."} {
-			stems = append(stems, path.Join(path.Dir(f.Top), folder, inside))
+	rest, inside := strings.CutPrefix(stem(f.Path), f.Top+"/")
+	for inside {
+		for _, folder := range []string{"src", "source", "sources"} {
+			stems = append(stems, path.Join(path.Dir(f.Top), folder, rest))
 		}
+		// A bare name, such as index.js, is too common to tell.
+		if strings.Contains(rest, "/") || inBuildFolder(f) {
+			stems = append(stems, path.Join(path.Dir(f.Top), rest))
+		}
+		_, rest, inside = strings.Cut(rest, "/")
 	}
 	for _, other := range stems {
 		for _, source := range s.stems[other] {
-			if compilesTo(source, f.Path) && !slices.Contains(s.uses[f.Path].importers, source) {
+			if path.Base(source) != "__init__.py" && compilesTo(source, f.Path) && !slices.Contains(s.uses[f.Path].importers, source) {
 				return true
 			}
 		}

@@ -78,7 +78,15 @@ func TestSort(t *testing.T) {
 		"compiled from src": {
 			"+src/format.ts": "", "test/a.js": "require('../lib/format')", "output lib/format.js": "", "output lib/format.d.ts": "", "output lib/chunk.js": "",
 		},
-		"compiled in place": {"+a.ts": "", "b.ts": "import './a'", "output a.js": ""},
+		"built by setuptools": {
+			"+tests/test_a.py": "from pkg.a import f", "pkg/a.py": "", "pkg/__init__.py": "", "output build/lib/pkg/a.py": "", "output build/lib/pkg/__init__.py": "",
+		},
+		"compiled twice":       {"src/a.ts": "", "+t.js": "require('./lib/cjs/a.js')", "output lib/cjs/a.js": "", "output lib/esm/a.js": ""},
+		"copied":               {"+code/a.js": "export const a = 1", "t.js": "require('./lib/index.js')", "output lib/index.js": "export const a = 1"},
+		"a manual":             {"+a.rb": "", "output doc/index.html": "", "output doc/js/search.js": ""},
+		"only tested for":      {"t.sh": "[ -d web/lib ]", "+web/a.js": "import './lib/f.js'", "web/index.js": "", "source web/lib/f.js": "", "source web/lib/index.js": ""},
+		"a template's warning": {"source .env.example": "# Do not edit this, but copy it.\nA="},
+		"compiled in place":    {"+a.ts": "", "b.ts": "import './a'", "output a.js": ""},
 		"bundled by a script": {
 			"build.sh": "mkdir -p lib\ncat parts/*.js >lib/all.js", "+test.js": "require('./lib/all.js')", "output lib/all.js": "",
 		},

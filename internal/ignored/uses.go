@@ -1,7 +1,6 @@
 package ignored
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -32,70 +31,88 @@ var (
 	writing = lazy.Compile(`(?i)((^|[\s\d"')])>>?|\s-[od]|\s--?(out|dest)[\w-]*|\b(out(put)?|declaration|dest(ination)?|build)[_-]?(dir|file|path)["']?\s*[:=]|` +
 		`\b(write_to|version.file)\s*=|\b(mkdir|rm|rimraf|tee|touch)(\s+[^\s;&|]+)*|\b(cp|mv|rsync)(\s+-\S+)*(\s+[^\s;&|-][^\s;&|]*)+|` +
 		`(write_?file|mkdir|makedirs|create|to_csv|to_json|save)\w*\()[\s=]*["']?$`)
+	// probing is the shell's test, whose -d makes nothing.
+	probing  = lazy.Compile(`(\[|\btest|!)\s+-d\s*["']?$`)
+	makefile = lazy.Compile(`(?i)makefile$|\.mk$`)
 	// opensToWrite is what follows such a file.
 	opensToWrite = lazy.Compile(`^["'](,\s*["'][wax]|\)\.write)`)
 	separators   = strings.NewReplacer(`\`, "/", "::", "/")
 )
 
-// searchWords are such that whatever refers to one of the files holds one.
-func searchWords(files []File) []string {
-	words := map[string]bool{}
-	for _, f := range files {
-		words[path.Base(stem(f.Path))] = true
-		if f.Top != f.Path {
-			words[path.Base(f.Top)], words[path.Base(path.Dir(f.Path))] = true, true
+// keys are such that whatever refers to the file has one among its parts.
+func (f File) keys() []string {
+	names := []string{path.Base(f.Path)}
+	if f.Top != f.Path {
+		names = append(names, path.Base(f.Top), path.Base(path.Dir(f.Path)))
+	}
+	var keys []string
+	for _, name := range names {
+		if parts := parts(name); len(parts) > 0 && !slices.Contains(keys, parts[0]) {
+			keys = append(keys, parts[0])
 		}
 	}
-	return slices.Sorted(maps.Keys(words))
+	return keys
+}
+
+func parts(word string) []string {
+	return strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(`/\.:`, r) })
 }
 
 // scan notes how one file refers to the ignored ones.
-func (s *sorter) scan(from string, files []File) {
+func (s *sorter) scan(from string) {
 	content := s.Read(from)
 	if isBinary(content) || strings.HasSuffix(from, "ignore") || strings.HasSuffix(from, ".md") {
 		return
 	}
-	isCode, changed := code.MatchString(from) || path.Ext(from) == "", slices.Contains(s.Changed, from)
+	changed := slices.Contains(s.Changed, from)
 	for line := range strings.Lines(string(content)) {
 		if len(line) > maxLine {
 			continue
 		}
 		for _, at := range word.FindAllStringIndex(line, -1) {
-			before, after := line[:at[0]], line[at[1]:]
-			r := newReference(from, line[at[0]:at[1]])
-			for _, f := range files {
-				if f.Path == from || !r.mayConcern(f) {
-					continue
-				}
-				use := s.uses[f.Path]
-				isTarget := before == "" && strings.HasSuffix(r.text, ":") && !code.MatchString(from)
-				switch {
-				case r.covers(f) && (isTarget || writing.MatchString(before) || opensToWrite.MatchString(after)):
-					use.written = true
-				case isCode && r.loads(f.Path) && importing.MatchString(before):
-					use.importers = append(use.importers, from)
-				case changed && path.Base(r.path) == path.Base(f.Path):
-					use.mentioned = true
+			text := line[at[0]:at[1]]
+			for _, part := range parts(text) {
+				for _, f := range s.named[part] {
+					s.uses[f.Path].add(f, newReference(from, line[:at[0]], text, line[at[1]:]), changed)
 				}
 			}
 		}
 	}
 }
 
+func (u *use) add(f File, r reference, changed bool) {
+	switch {
+	case f.Path == r.from:
+	case r.covers(f) && r.isWritten():
+		u.written = true
+	case r.loads(f.Path) && r.isImported():
+		u.importers = append(u.importers, r.from)
+	case changed && path.Base(r.path) == path.Base(f.Path):
+		u.mentioned = true
+	}
+}
+
 // reference is a word that may be a path or the name of a module.
 type reference struct {
-	// dir is the folder of the file that it stands in.
-	dir, text, path string
+	// from is the file that it stands in, and dir that file's folder.
+	from, dir string
+	// before and after are the rest of its line.
+	before, text, after string
+	path                string
 }
 
-func newReference(from, text string) reference {
-	return reference{dir: path.Dir(from), text: text, path: path.Clean(separators.Replace(strings.TrimRight(text, ":")))}
+func newReference(from, before, text, after string) reference {
+	name := path.Clean(separators.Replace(strings.TrimRight(text, ":")))
+	return reference{from: from, dir: path.Dir(from), before: before, text: text, after: after, path: name}
 }
 
-// mayConcern is a quick test that spares most words the others.
-func (r reference) mayConcern(f File) bool {
-	return strings.Contains(r.text, path.Base(stem(f.Path))) ||
-		f.Top != f.Path && (strings.Contains(r.text, path.Base(f.Top)) || strings.Contains(r.text, path.Base(path.Dir(f.Path))))
+func (r reference) isWritten() bool {
+	isTarget := r.before == "" && strings.HasSuffix(r.text, ":") && makefile.MatchString(r.from)
+	return isTarget || writing.MatchString(r.before) && !probing.MatchString(r.before) || opensToWrite.MatchString(r.after)
+}
+
+func (r reference) isImported() bool {
+	return (code.MatchString(r.from) || path.Ext(r.from) == "") && importing.MatchString(r.before)
 }
 
 // covers reports whether the word is the file's path, or that of an untracked folder around it.

@@ -22,7 +22,7 @@ const (
 	KeptSubmodules KeptKind = "submodules"
 	// KeptHistory is the .git of a repository that the worker made.
 	KeptHistory KeptKind = "history"
-	// KeptWork is the task's own, after the repository has lost it.
+	// KeptWork is the task's own, when its worktree may have had the only copy.
 	KeptWork KeptKind = "work"
 	// KeptWorktree is the whole worktree, when the repository cannot take its work.
 	KeptWorktree KeptKind = "worktree"
@@ -60,7 +60,7 @@ func (k Kept) What() string {
 	case KeptHistory:
 		return "the history of " + files + ", a repository that the worker made; the change has its files"
 	case KeptWork:
-		return "the task's work, which the repository had lost"
+		return "the task's work, as its worktree had it"
 	default:
 		return "the task's worktree, since its work could not be put into the repository"
 	}
