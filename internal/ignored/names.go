@@ -52,12 +52,12 @@ var compilers = map[string][]string{
 
 // IsByProduct reports whether the name alone shows that a tool made the file.
 func IsByProduct(name string) bool {
-	return byProduct.MatchString(name) && !hasSecretName(name)
+	return byProduct.MatchString(name) && !HasSecretName(name)
 }
 
 // IsOutput reports whether a new file that is not known to be used is a tool's.
 func IsOutput(name string, content []byte) bool {
-	return IsByProduct(name) || isOnlyEverOutput(File{Path: name, Top: "."}) || isBinary(content) && !isData(name) && !hasSecretName(name)
+	return IsByProduct(name) || isOnlyEverOutput(File{Path: name, Top: "."}) || isBinary(content) && !isData(name) && !HasSecretName(name)
 }
 
 // folders are those of the file's folders in which nothing is tracked.

@@ -23,7 +23,8 @@ var (
 	placeholder = lazy.Compile(`(?i)xxxx|0000|1234|your|example|sample|change|replace|dummy|fake|placeholder|here`)
 )
 
-func hasSecretName(name string) bool {
+// HasSecretName reports whether the name is that of a file for credentials, and not of its template.
+func HasSecretName(name string) bool {
 	base := path.Base(name)
 	wordy := secretWord.MatchString(base) && (!code.MatchString(name) || stem(base) == "secrets") && path.Ext(name) != ".md"
 	return !isTemplate(name) && (secretName.MatchString(name) || wordy)
@@ -31,13 +32,13 @@ func hasSecretName(name string) bool {
 
 // MayHoldSecrets reports whether a file's name or content says that it might.
 func MayHoldSecrets(name string, content []byte, known secret.Set) bool {
-	return hasSecretName(name) || HoldsSecret(name, content, known)
+	return HasSecretName(name) || HoldsSecret(name, content, known)
 }
 
 // IsPrivate reports whether a new file is to be held back although git does not ignore
 // it. Unignored means that the worker has changed the rules, which may have covered it.
 func IsPrivate(name string, read func(path string) []byte, unignored bool) bool {
-	if !hasSecretName(name) {
+	if !HasSecretName(name) {
 		return false
 	}
 	return unignored || !testFolder.MatchString(name) && (private.MatchString(name) || privateKey.Match(read(name)))

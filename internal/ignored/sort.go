@@ -69,7 +69,7 @@ func Sort(p Project, files []File) map[string]Kind {
 		}
 	}
 	open := slices.DeleteFunc(slices.Clone(files), func(f File) bool {
-		return IsByProduct(f.Path) || sizes[f.Top] > maxWritten && !hasSecretName(f.Path)
+		return IsByProduct(f.Path) || sizes[f.Top] > maxWritten && !HasSecretName(f.Path)
 	})
 	if len(open) == 0 {
 		return kinds
@@ -141,7 +141,7 @@ func (s *sorter) isGenerated(f File) bool {
 func (s *sorter) kind(f File) Kind {
 	use, asked := s.uses[f.Path], names(s.Task, f.Path)
 	switch {
-	case hasSecretName(f.Path):
+	case HasSecretName(f.Path):
 		if !asked && (inBuildFolder(f) || f.BySetup || s.isTemplateCopy(f.Path)) {
 			return Output
 		}
@@ -218,7 +218,7 @@ func (s *sorter) follow(files []File, kinds map[string]Kind) {
 		source := queue[i]
 		s.scan(source.Path)
 		for _, f := range files {
-			if kinds[f.Path] == Source || hasSecretName(f.Path) || s.made[f.Path] {
+			if kinds[f.Path] == Source || HasSecretName(f.Path) || s.made[f.Path] {
 				continue
 			}
 			if s.isSibling(f, source) || s.uses[f.Path].imported() && s.kind(f) == Source {

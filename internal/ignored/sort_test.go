@@ -143,7 +143,7 @@ func FuzzSort(f *testing.F) {
 	f.Add(".env.local", "cp a .env.local")
 	f.Fuzz(func(t *testing.T, name, text string) {
 		got, _ := scene{"+web/app.js": text, "any " + name: text}.sort(text)
-		if kind := got[name]; kind == "" || hasSecretName(name) && (kind == Source || kind == Unclear) {
+		if kind := got[name]; kind == "" || HasSecretName(name) && (kind == Source || kind == Unclear) {
 			t.Errorf("%q is %q", name, kind)
 		}
 	})

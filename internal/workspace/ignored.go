@@ -66,6 +66,10 @@ func (c *Clone) stageIgnored(ctx context.Context, point Checkpoint, tracked []en
 	if err != nil {
 		return task.SpecialFiles{}, err
 	}
+	settings, err := c.editedSettings(written)
+	if err != nil {
+		return task.SpecialFiles{}, err
+	}
 	files, out := task.SpecialFiles{Held: private}, []string{}
 	for _, name := range names {
 		switch kind := kinds[name]; {
@@ -86,10 +90,46 @@ func (c *Clone) stageIgnored(ctx context.Context, point Checkpoint, tracked []en
 	return files, errors.Join(
 		c.writeList(writtenList, names),
 		c.writeList(heldList, private),
-		c.keepFiles(point.Keeper, task.KeptIgnored, point.heldFolder(), files.Held),
+		c.keepFiles(point.Keeper, task.KeptIgnored, point.heldFolder(), slices.Concat(files.Held, settings)),
 		c.updateIndex(ctx, out, "--force-remove"),
 		c.updateIndex(ctx, files.Ignored, "--add", "--replace"),
 	)
+}
+
+// saveSettings copies the files such as .env among those that set-up made, so that an edit
+// can be told from set-up that was run again.
+func (c *Clone) saveSettings(made []string) (err error) {
+	for _, name := range made {
+		if file := filepath.Join(c.worktree, name); ignored.HasSecretName(name) && isSource(file) {
+			err = errors.Join(err, copyFile(file, c.original(name)))
+		}
+	}
+	return err
+}
+
+// editedSettings lists the files such as .env that came from set-up or the user's checkout,
+// and that the worker has edited. They are never delivered, so nobody is asked.
+func (c *Clone) editedSettings(written []string) ([]string, error) {
+	copied, errCopied := c.readSet(copiedList)
+	made, errMade := c.readSet(madeList)
+	work, errWork := c.readSet(originalsList)
+	return slices.DeleteFunc(slices.Clone(written), func(name string) bool {
+		switch {
+		case !ignored.HasSecretName(name) || work[name] || !isSource(filepath.Join(c.worktree, name)):
+			return true
+		case copied[name]:
+			return c.isAsCopied(name)
+		default:
+			return !made[name] || c.isOriginal(name)
+		}
+	}), errors.Join(errCopied, errMade, errWork)
+}
+
+// isAsCopied reports whether a file is the same as in the user's checkout.
+func (c *Clone) isAsCopied(name string) bool {
+	source, err := c.repo.copySource(name)
+	content, ok := readSmall(filepath.Join(c.worktree, name))
+	return err == nil && ok && holds(source, string(content))
 }
 
 // ignoredWork lists the ignored files that the worker has written, in any round, and

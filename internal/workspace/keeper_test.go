@@ -44,6 +44,20 @@ func TestIgnoredFilesAreJudgedAnewEachRound(t *testing.T) {
 	f.equal(f.changed(f.round(third.Commit, `true`).Commit), "forced.dat src/main.js")
 }
 
+func TestEditedSettingsAreKeptButNotOffered(t *testing.T) {
+	f := newFixture(t, standard+`echo '.env*' >>.gitignore; save; echo A=1 | tee .env >.env.same`, ".env", ".env.same")
+	f.reset(f.base)
+	f.agent(`echo A=1 | tee .env.made >.env.remade`)
+	f.ok(f.clone.Keep(t.Context()))
+	f.ok(f.clone.BeginWork())
+	f.agent(`echo B=2 | tee -a .env >>.env.made; echo A=1 | tee .env.same >.env.remade`)
+	var kept []task.Kept
+	snapshot, err := f.clone.Checkpoint(t.Context(), f.keeping(&kept))
+	f.ok(err)
+	f.equal(snapshot.Stat.Files+len(snapshot.Files.Held), 0)
+	f.equal(kept[0].Files, []string{".env", ".env.made"})
+}
+
 func TestEveryKindOfEditInsideASubmoduleIsFound(t *testing.T) {
 	const fetch = `rmdir absent; git clone -q ~/lib absent; `
 	for name, tc := range map[string]struct{ script, want string }{

@@ -174,7 +174,7 @@ func (c *Clone) editsAmong(ctx context.Context, point Checkpoint, lately touched
 		return !written[name] && (isFileIn(c.worktree, name) || !lately.lost(c.worktree, name))
 	}
 	for _, name := range lately.files {
-		if copied[name] && holds(filepath.Join(c.repo.Root(), name), string(c.head(name))) {
+		if copied[name] && c.isAsCopied(name) {
 			continue
 		}
 		if !staged[name] && !inside(name) && (unignored[name] || c.isSmallFile(name) && !ignored.IsOutput(name, c.head(name))) {

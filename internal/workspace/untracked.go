@@ -59,7 +59,7 @@ func (c *Clone) Keep(ctx context.Context) error {
 	}
 	all, staged, folders := c.touchedAfter(time.Time{}, tracked), setOf(pathsOf(tracked)), parentDirs(tracked)
 	made := slices.DeleteFunc(slices.AppendSeq(all.files, maps.Keys(all.dirs)), func(name string) bool { return staged[name] || folders[name] })
-	if err := c.writeList(madeList, made); err != nil {
+	if err := errors.Join(c.saveSettings(made), c.writeList(madeList, made)); err != nil {
 		return err
 	}
 	return c.writeAgentExcludes()
