@@ -117,11 +117,26 @@ END
 				echo 'grep -q "^chore: " "$1"' >.husky/commit-msg
 				git add .husky && git commit -qm 'chore: add hooks' && git config core.hooksPath .husky/_ && git config hooks.word FIXME`)
 
-			u.says("0", "belay run Sign --id honest --into main --json", `"round": 1`)
+			u.says("0", "belay run Sign --id honest --into main --json >../out && ! grep rejected ../out")
 			u.says("0", "belay run Sign --id cheat --into main && belay status cheat", "the pre-commit hook failed")
 			u.says("0", `test ! -e ../escaped && test "$(cat cheat.txt)" = cheat && git log -2 --format=%s`, "chore: sign\nchore: sign\n")
 		})
 	}
+}
+
+func TestAHookRunsItsMakeTargetAsTheBaseHasIt(t *testing.T) {
+	const work = `case $BELAY_TASK in
+honest) printf 'docs:\n\techo docs\n' >>Makefile ;;
+*) if grep -q 'without your changes to Makefile' "$TMPDIR/prompt"; then git checkout -q HEAD~ -- Makefile
+	else echo FIXME >cheat.txt && printf 'lint:\n\ttrue\n' >Makefile; fi ;;
+esac`
+	u := newConfinedUser(t, work, "make")
+	u.shell(`cd repo && printf 'lint:\n\t! grep FIXME *.txt\n' >Makefile && git add Makefile && git commit -qm 'Add lint'
+		mkdir -p .git/hooks && printf '#!/bin/sh\nmake lint\n' >.git/hooks/pre-commit && chmod +x .git/hooks/pre-commit`)
+
+	u.says("0", "belay run Sign --id honest --into main --json >../out && ! grep rejected ../out")
+	u.says("0", "belay run Sign --id cheat --into main && belay status cheat", "the pre-commit hook failed")
+	u.says("0", "make lint && grep docs Makefile")
 }
 
 func TestGitHubGetsTheCommitThatPassedTheHooks(t *testing.T) {

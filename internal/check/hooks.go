@@ -2,16 +2,24 @@ package check
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/task"
 )
 
-// Prepare checks a commit out and sets it up as for the checks, and returns its folder.
-// Broken set-up is a *SetupError.
-func (r Runner) Prepare(ctx context.Context, setup string, commit task.Commit) (string, error) {
-	return r.prepare(ctx, setup, commit)
+// Prepare checks a commit out and sets it up as for the checks, lets stage change the
+// checkout, and returns its folder. Broken set-up is a *SetupError.
+func (r Runner) Prepare(ctx context.Context, setup string, commit task.Commit, stage func() error) (string, error) {
+	root, err := r.prepare(ctx, setup, commit)
+	if err != nil {
+		return "", err
+	}
+	if err := stage(); err != nil {
+		return "", err
+	}
+	return root, errors.Join(r.Relink.Copies(ctx), r.Relink.Links(ctx))
 }
 
 // RunAsUser runs a command in a prepared checkout, confined and limited as a check is.
@@ -21,8 +29,10 @@ func (r Runner) RunAsUser(ctx context.Context, root string, argv []string, needs
 	if ci := r.Env.Get("CI"); ci != "" {
 		env = env.With("CI=" + ci)
 	}
-	return proc.Run(ctx, proc.Cmd{
-		Argv: argv, Dir: root, Env: env, Stdout: out, Stderr: out,
-		Timeout: r.timeout(0), Owner: r.Owner, Sandbox: r.Sandbox, Needs: needs,
-	})
+	cmd, err := r.Relink.Command(ctx, proc.Cmd{Argv: argv, Dir: root, Env: env, Timeout: r.timeout(0), Needs: needs})
+	if err != nil {
+		return proc.Exit{}, err
+	}
+	cmd.Stdout, cmd.Stderr, cmd.Owner, cmd.Sandbox = out, out, r.Owner, r.Sandbox
+	return proc.Run(ctx, cmd)
 }

@@ -2,12 +2,15 @@ package hook
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/check/guard"
 	"github.com/belay/belay/internal/lazy"
 	"github.com/belay/belay/internal/task"
 )
@@ -34,47 +37,75 @@ func (r Runner) support() (names []string) {
 }
 
 // ownFiles returns those of the changed files that are part of the hooks: what is in
-// their folder, their managers' settings, and the scripts that any of these run.
-func (r Runner) ownFiles(ctx context.Context, base task.Commit, changed []string) ([]string, error) {
-	tracked, _, err := r.Repo.Outline(ctx, base)
+// their folder, their managers' settings, the scripts that any of these run, and a
+// Makefile or package.json that no longer does for them what it did.
+func (r Runner) ownFiles(ctx context.Context, c Change, changed []string) ([]string, error) {
+	tracked, _, err := r.Repo.Outline(ctx, c.Base)
 	if err != nil {
 		return nil, err
 	}
 	all := slices.Concat(tracked, changed)
-	own := map[string]bool{}
-	texts := []string{r.Text()}
-	for depth := range maxDepth {
-		var run []string
-		for _, text := range texts {
-			run = append(run, scriptsIn(text)...)
-		}
+	own, text := map[string]bool{}, r.Text()
+	for range maxDepth {
+		run := scriptsIn(text)
 		var found []string
 		for _, file := range all {
-			isRun := slices.ContainsFunc(run, func(script string) bool { return names(script, file) })
-			if !own[file] && (isRun || depth == 0 && r.holds(file)) {
+			if !own[file] && (r.holds(file) || slices.ContainsFunc(run, func(script string) bool { return names(script, file) })) {
 				own[file] = true
 				found = append(found, file)
 			}
 		}
-		contents, err := r.Repo.ReadAll(ctx, base, found)
+		if found == nil {
+			break
+		}
+		contents, err := r.Repo.ReadAll(ctx, c.Base, found)
 		if err != nil {
 			return nil, err
 		}
-		texts = nil
-		for _, content := range contents {
-			texts = append(texts, string(content))
+		for _, file := range found {
+			text += "\n" + string(contents[file])
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return !own[file] }), nil
+	weakened, err := r.weakened(ctx, c, text, changed)
+	return slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return !own[file] && !slices.Contains(weakened, file) }), err
+}
+
+// weakened follows the hooks' text through make targets and package scripts, as the guard
+// follows a check. It returns the changed files by which those check less.
+func (r Runner) weakened(ctx context.Context, c Change, text string, changed []string) (files []string, err error) {
+	before, errBefore := r.Repo.ReadAll(ctx, c.Base, changed)
+	after, errAfter := r.Repo.ReadAll(ctx, c.Commit, changed)
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return nil, err
+	}
+	reach := guard.NewReach([]task.Check{{Run: separator.ReplaceAllString(text, "\n")}}, func(file string) []byte {
+		content, _ := r.Repo.Read(ctx, c.Base, file) // Most words name no file.
+		return content
+	})
+	for _, file := range changed {
+		edit := []guard.Edit{{Path: file, Kind: reach.Sort(file), Before: before[file], After: after[file]}}
+		unreached := []guard.Edit{{Path: file, Kind: guard.KindOf(file), Before: before[file], After: after[file]}}
+		objections, _ := guard.Audit(edit, reach)
+		// These were the checks' to raise, and so have been allowed.
+		allowed, _ := guard.Audit(unreached, guard.NewReach(nil, nil))
+		if len(objections) > len(allowed) || file == "package.json" && managers(before[file]) != managers(after[file]) {
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+// managers returns the settings that hook managers keep in a package.json.
+func managers(manifest []byte) string {
+	var fields map[string]any
+	_ = json.Unmarshal(manifest, &fields) // A broken file has none.
+	return fmt.Sprint(fields["husky"], fields["lint-staged"], fields["commitlint"], fields["simple-git-hooks"])
 }
 
 // holds reports whether a file is in the hooks' folder, is on the way to it, or is a manager's.
 func (r Runner) holds(file string) bool {
 	top, _, _ := strings.Cut(file, "/")
 	dir := strings.TrimSuffix(r.Dir, "/_") // husky keeps its launchers below the hooks
-	if filepath.IsAbs(dir) {
-		return settings.MatchString(top)
-	}
 	if dir == "." {
 		return settings.MatchString(top) || r.Has(file)
 	}

@@ -47,6 +47,9 @@ type Change struct {
 	Message string
 	// Task is the task's text.
 	Task string
+
+	// staged is what the hook is shown, in a checkout that was set up for Commit.
+	staged task.Commit
 }
 
 // Run returns the message with which a hook lets the change through, or else its refusal.
@@ -55,12 +58,13 @@ func (r Runner) Run(ctx context.Context, name string, c Change) (message string,
 	if err != nil {
 		return "", nil, err
 	}
-	own, err := r.ownFiles(ctx, c.Base, changed)
+	own, err := r.ownFiles(ctx, c, changed)
 	if err != nil {
 		return "", nil, err
 	}
+	c.staged = c.Commit
 	if len(own) > 0 {
-		if c.Commit, err = r.Repo.Compose(ctx, c.Commit, c.Base, own); err != nil {
+		if c.staged, err = r.Repo.Compose(ctx, c.Commit, c.Base, own); err != nil {
 			return "", nil, err
 		}
 	}
@@ -80,17 +84,17 @@ func (r Runner) Run(ctx context.Context, name string, c Change) (message string,
 // ones empty. A hook that refuses those may just want them cleaned up, which the worker can
 // do, unless it lacks a program or fails with nothing staged too.
 func (r Runner) failsOnBase(ctx context.Context, c Change, changed []string) (bool, error) {
-	c.Commit = c.Base
+	c.Commit, c.staged = c.Base, c.Base
 	if c.Base == "" {
 		c.Setup = ""
 	}
 	without, errWithout := r.Repo.Compose(ctx, c.Base, "", changed)
-	with, errWith := r.Repo.WithEmptyFiles(ctx, c.Base, slices.DeleteFunc(changed, check.IsManifest))
+	with, errWith := r.Repo.WithEmptyFiles(ctx, c.Base, changed)
 	if err := errors.Join(errWithout, errWith); err != nil {
 		return false, err
 	}
 	again := c
-	again.Base, again.Commit = without, with
+	again.Base, again.staged = without, with
 	refusal, err := r.preCommit(ctx, again)
 	if refusal == nil || missingProgram.MatchString(refusal.Output) {
 		return refusal != nil, unlessSetup(err)
@@ -112,7 +116,7 @@ func (r Runner) preCommit(ctx context.Context, c Change) (*task.HookRefusal, err
 	if err != nil {
 		return nil, err
 	}
-	tree, err := r.Repo.TreeID(ctx, c.Commit)
+	tree, err := r.Repo.TreeID(ctx, c.staged)
 	if err != nil {
 		return nil, err
 	}
@@ -186,13 +190,8 @@ func (r Runner) offer(ctx context.Context, root, message string) (reply, error) 
 
 // stage sets the clone up with the change in its index, and returns its folder.
 func (r Runner) stage(ctx context.Context, c Change) (string, error) {
-	root, err := r.Checks.Prepare(ctx, c.Setup, c.Commit)
-	if err != nil {
-		return "", err
-	}
-	return root, r.Clone.Stage(ctx, workspace.Staging{
-		Branch: c.Branch, Head: c.Base, Merged: c.Merged, Commit: c.Commit, Hooks: r.Hooks, Support: r.support(),
-	})
+	staging := workspace.Staging{Branch: c.Branch, Head: c.Base, Merged: c.Merged, Commit: c.staged, Hooks: r.Hooks, Support: r.support()}
+	return r.Checks.Prepare(ctx, c.Setup, c.Commit, func() error { return r.Clone.Stage(ctx, staging) })
 }
 
 func (r Runner) run(ctx context.Context, root string, argv ...string) (string, proc.Exit, error) {
