@@ -122,7 +122,7 @@ func (c *rollCall) miss(ctx context.Context, d demand) (string, error) {
 			return "", err
 		}
 		var all bool
-		if groups, all, err = c.askAgain(ctx, d); err != nil || len(groups) == 0 && !all {
+		if groups, all, err = c.askAgain(ctx, d, file); err != nil || len(groups) == 0 && !all {
 			return "", err
 		}
 	}
@@ -172,11 +172,15 @@ func (c *rollCall) baseTests(ctx context.Context) (tests []testlog.Test, err err
 
 // askAgain looks for a test that no check named, in a verbose run of each that can be made
 // to name it. It also reports whether its absence shows that it did not run.
-func (c *rollCall) askAgain(ctx context.Context, d demand) (groups map[string][]testlog.Test, all bool, err error) {
+func (c *rollCall) askAgain(ctx context.Context, d demand, file string) (groups map[string][]testlog.Test, all bool, err error) {
 	var tests []testlog.Test
 	naming, hidden, leftOut := false, false, false
 	for _, check := range c.suite.Checks {
 		o := c.seen[check.Name]
+		naming = naming || len(o.Tests) > 0
+		if !mayRun(check, file) {
+			continue
+		}
 		if o.Unnamed.Passed > 0 && quietUnittest.MatchString(check.Run) && loneCommand.MatchString(strings.TrimSpace(check.Run)) {
 			check.Run = strings.TrimSpace(check.Run) + " -v"
 			o, err = c.rerun(ctx, "verbose", c.afterBuilds(ctx, c.suite, check, c.job.Commit), c.job.Commit)
@@ -196,6 +200,29 @@ func (c *rollCall) askAgain(ctx context.Context, d demand) (groups map[string][]
 		leftOut = leftOut || o.Unnamed.Skipped > 0 || strings.Contains(o.Output, " deselected")
 	}
 	return d.groups(tests), leftOut || naming && !hidden, nil
+}
+
+// runners pairs the endings of a language's files with the commands that run them.
+var runners = []struct{ files, command *lazy.Regexp }{
+	{lazy.Compile(`\.py$`), lazy.Compile(`python|pytest|\b(tox|nox|uv|poetry)\b`)},
+	{lazy.Compile(`\.[cm]?[jt]sx?$`), lazy.Compile(`\b(node|npm|npx|pnpm|yarn|bun|jest|vitest|mocha)\b`)},
+	{lazy.Compile(`\.go$`), lazy.Compile(`\bgo test\b`)},
+	{lazy.Compile(`\.rs$`), lazy.Compile(`\bcargo\b`)},
+}
+
+// mayRun is false for a check whose command is only that of another language than the file's.
+func mayRun(c task.Check, file string) bool {
+	may := true
+	for _, r := range runners {
+		if !r.command.MatchString(c.Run) {
+			continue
+		}
+		if r.files.MatchString(file) {
+			return true
+		}
+		may = false
+	}
+	return may
 }
 
 // definition returns the file in which the commit defines the test, or "".

@@ -94,7 +94,8 @@ func (m *mapping) linkedPrograms(dir string) map[string]string {
 		if name, ok := m.name(path); ok && m.isTracked(name) {
 			continue // The clone has its own link.
 		}
-		if source := resolved(path); m.move(source) != source {
+		source := resolved(path)
+		if _, ok := m.name(source); ok && m.move(source) != source {
 			programs[entry.Name()] = m.move(source)
 		}
 	}

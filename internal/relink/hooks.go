@@ -30,6 +30,8 @@ var (
 // hookFolder holds the hooks, below ownFolder.
 const hookFolder = "hooks"
 
+func (m *mapping) hooks() string { return filepath.Join(m.Temp, ownFolder, hookFolder) }
+
 // settings are what a hook knows. As JSON, they are also Python and JavaScript.
 type settings struct {
 	Clone   string   `json:"clone"`
@@ -49,8 +51,8 @@ func (m *mapping) hook(env proc.Env, spared []string) proc.Env {
 	}
 	if m.python {
 		m.write(hookFolder+"/tracked", strings.Join(m.tracked, "\x00"), 0o644)
-		dir := filepath.Dir(m.write(hookFolder+"/sitecustomize.py", fill(pythonHook), 0o644))
-		env = env.With("PYTHONPATH=" + strings.TrimSuffix(dir+":"+env.Get("PYTHONPATH"), ":"))
+		m.write(hookFolder+"/sitecustomize.py", fill(pythonHook), 0o644)
+		env = env.With("PYTHONPATH=" + strings.TrimSuffix(m.hooks()+":"+env.Get("PYTHONPATH"), ":"))
 	}
 	if slices.ContainsFunc(m.tracked, func(name string) bool { return path.Base(name) == "package.json" }) {
 		file := m.write(hookFolder+"/preload.cjs", fill(nodeHook), 0o644)

@@ -150,6 +150,14 @@ func TestAVenvInTheCheckout(t *testing.T) {
 	s.want(`python -c 'import installed'`, "No module named 'installed'")
 }
 
+func TestAnInstallOutsideAnyVenv(t *testing.T) {
+	s := newScene(t, map[string]string{"src/till.py": module}, "python3")
+	s.sh(s.Checkout, `site=$(python3 -m site --user-site); mkdir -p "$site"; echo "$PWD/src" >"$site/easy-install.pth"`)
+	for _, prefix := range []string{"", "PYTHONPATH=tests ", `export PYTHONPATH="$PWD"; `} {
+		s.want(prefix+`python3 -c 'import till; print(till.whose)'`, "task")
+	}
+}
+
 func TestTheUsersOwnSitecustomizeStillRuns(t *testing.T) {
 	s := newScene(t, map[string]string{"tools/sitecustomize.py": "print('WHOSE')"}, "python3")
 	s.env = s.env.With("PYTHONPATH=" + s.Checkout + "/tools")

@@ -43,12 +43,14 @@ def tracked_files():
 
 def tracked(path):
     """Reports whether a path in the clone is a tracked file, holds one, or lies in a submodule."""
-    files, folder = tracked_files(), path
-    while inside(CLONE, folder) and "/site-packages" not in path[len(folder):]:
-        if folder in files:
+    if "/site-packages" in path[len(CLONE):]:
+        return False
+    folder = path
+    while inside(CLONE, folder):
+        if folder in tracked_files():
             return True
         folder = os.path.dirname(folder)
-    return any(inside(path, file) for file in files)
+    return any(inside(path, file) for file in tracked_files())
 
 
 def moved(path):
@@ -78,13 +80,16 @@ def source_of(info):
         return "", False
     import json
 
-    origin = json.loads(text)
-    path = origin["url"].replace("file://", "", 1)
+    try:
+        origin = json.loads(text)
+        path, editable = origin["url"].replace("file://", "", 1), origin["dir_info"].get("editable", False)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return "", False
     if "%" in path:
         from urllib.parse import unquote
 
         path = unquote(path)
-    return os.path.realpath(path), origin["dir_info"].get("editable", False)
+    return os.path.realpath(path), editable
 
 
 def survey(site):
@@ -166,7 +171,7 @@ def corrected(spec):
         return spec
     folder, base = os.path.split(os.path.realpath(spec.origin) if os.path.islink(spec.origin) else spec.origin)
     package = base.startswith("__init__.")
-    if moved(folder) != folder:
+    if moved(folder) != folder and os.path.isdir(folder):  # One in an archive stays.
         return locate(spec.name, moved(folder) if package else os.path.join(moved(folder), base.split(".")[0]))
     if spec.origin not in copies:
         return spec
@@ -227,10 +232,11 @@ class Finder(object):
 
 
 def install():
+    import importlib.util  # now, since locate may be called while it loads
     from importlib.machinery import PathFinder
 
     for site in list(sys.path):
-        if site.endswith(("site-packages", "dist-packages")) and os.access(site, os.R_OK):
+        if site.endswith(("site-packages", "dist-packages")) and os.path.isdir(site) and os.access(site, os.R_OK):
             survey(os.path.normpath(site))
     sys.path[:] = [moved(folder) for folder in sys.path]
     sys.meta_path.insert(0, Finder())

@@ -107,7 +107,7 @@ func (m *mapping) makeOverlay(venv string, root *os.Root, dir string) {
 			case err != nil || top == "bin" && strings.HasPrefix(strings.ToLower(entry.Name()), "activate"):
 			case entry.IsDir() && entry.Name() == "site-packages":
 				write(name+"/belay.pth", fmt.Sprintf("import site, sys; site.addsitedir(%s); sys.path.insert(0, %s)\n",
-					pythonString(theirs), pythonString(filepath.Join(m.Temp, ownFolder, hookFolder))))
+					pythonString(theirs), pythonString(m.hooks())))
 				return fs.SkipDir
 			case entry.IsDir():
 			case top == "bin" && pythonStart.MatchString(text(theirs)):

@@ -3,6 +3,7 @@ package relink
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/lazy"
@@ -73,17 +74,32 @@ func (m *mapping) plain(text string) string {
 // script rewrites a shell's script. Only the clone's part of a path is quoted, so
 // that a pattern or a variable in the rest still expands.
 func (m *mapping) script(script, home string) string {
-	return m.rewrite(script, home, func(before, path string) string {
+	script = m.rewrite(script, home, func(before, path string) string {
 		root := m.Dir
 		if inside(m.Temp, path) {
 			root = m.Temp
 		}
-		word := shell.Word(root)
-		if quote := openQuote(before); word != root {
-			word = quote + word + quote
-		}
-		return word + path[len(root):]
+		return wordAfter(before, root) + path[len(root):]
 	})
+	if !m.python {
+		return script
+	}
+	// A script that sets the variable would drop the hook.
+	for _, at := range slices.Backward(setsPythonPath.FindAllStringIndex(script, -1)) {
+		before := script[:at[1]-1]
+		script = before + wordAfter(before, m.hooks()) + ":" + script[len(before):]
+	}
+	return script
+}
+
+var setsPythonPath = lazy.Compile(`\bPYTHONPATH=[\w./$"']`)
+
+// wordAfter spells a path for the place at which a script has got to.
+func wordAfter(script, path string) string {
+	if word := shell.Word(path); word != path {
+		return openQuote(script) + word + openQuote(script)
+	}
+	return path
 }
 
 // openQuote returns the quotation mark that a script has yet to close, if any.

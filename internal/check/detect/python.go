@@ -120,8 +120,7 @@ func (p pythonProject) lockedRuns(lockfile string) []string {
 	return p.unittestRuns(p.importPath() + ownPython)
 }
 
-// importPath puts the checkout's code first. Otherwise an editable install
-// would have the tests import the user's own checkout.
+// importPath lets the tests import code that is not installed.
 func (p pythonProject) importPath(dirs ...string) string {
 	if slices.ContainsFunc(p.below(path.Join(p.dir, "src")), func(name string) bool { return path.Ext(name) == ".py" }) {
 		dirs = slices.Insert(dirs, 0, "src")
