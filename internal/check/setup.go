@@ -165,7 +165,7 @@ func (r Runner) checkout(ctx context.Context, commit task.Commit, products inven
 	if err != nil {
 		return "", fmt.Errorf("checks: check out %.12s: %w", commit, err)
 	}
-	return root, errors.Join(r.Relink.Copies(ctx), r.Relink.Links(ctx))
+	return root, errors.Join(r.Relink.Copies(ctx, true), r.Relink.Links(ctx))
 }
 
 // revert undoes what set-up or a check has done to the tracked files.

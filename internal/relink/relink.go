@@ -59,11 +59,10 @@ type Agent struct {
 	Checks []task.Check
 }
 
-// ForAgent readies a clone that has just been reset, and returns the agent's environment.
+// ForAgent returns the agent's environment, and provides those that its checks name.
 // It changes nothing that would enter a commit.
 func (c *Clone) ForAgent(ctx context.Context, a Agent) (env proc.Env, err error) {
 	err = c.with(ctx, func(m *mapping) {
-		m.relinkCopies(false)
 		for _, check := range a.Checks {
 			m.provideVenvs(filepath.Join(c.Dir, check.Dir), check.Run)
 		}
@@ -72,12 +71,13 @@ func (c *Clone) ForAgent(ctx context.Context, a Agent) (env proc.Env, err error)
 	return env, err
 }
 
-// Copies mends the copied files of a fresh checkout from which nothing is committed.
-func (c *Clone) Copies(ctx context.Context) error {
+// Copies mends the copied files of a fresh checkout. With complete, a folder that was
+// copied through a link also gets links to the task's new files, which a commit would take.
+func (c *Clone) Copies(ctx context.Context, complete bool) error {
 	if c == nil || len(c.Copied) == 0 {
 		return nil
 	}
-	return c.with(ctx, func(m *mapping) { m.relinkCopies(true) })
+	return c.with(ctx, func(m *mapping) { m.relinkCopies(complete) })
 }
 
 // Links turns the clone's symbolic links that lead into the checkout, tracked or not.

@@ -216,7 +216,7 @@ func TestLinksAndCopies(t *testing.T) {
 	s.Copied = []string{"linked", "one", ".env"}
 	s.sh(s.Checkout, `ln -s pkg linked; ln -s pkg/a one; echo theirs >pkg/secret; echo "PKG='$PWD/pkg'" >.env; cp -RL linked one .env "`+s.Dir+`"`)
 	s.sh(s.Dir, `echo new >pkg/b; ln -s "`+s.Checkout+`/pkg" made`)
-	must(t, s.Copies(t.Context()))
+	must(t, s.Copies(t.Context(), true))
 	must(t, s.Links(t.Context()))
 	s.want(`. ./.env; cat linked/a one made/a "$PKG/a" linked/b linked/secret`, "tasktasktasktasknew\ntheirs")
 }

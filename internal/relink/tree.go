@@ -36,7 +36,7 @@ func (m *mapping) relinkFile(name string) {
 
 // relinkCopies mends the copied files. One that was reached through a link to tracked
 // code becomes a link to the clone's, and one that is listed itself has its paths
-// rewritten. With complete, a linked folder also gets the files that the task added.
+// rewritten.
 func (m *mapping) relinkCopies(complete bool) {
 	for _, top := range m.Copied {
 		top = filepath.Clean(top)
