@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/belay/belay/internal/proc"
 	"github.com/belay/belay/internal/relink"
@@ -15,6 +16,18 @@ func (s *site) relink(r *room) *relink.Clone {
 		Dir: r.Dir(), Temp: s.premises(r).Temp(), Checkout: s.repo.Root(), GitDir: s.repo.CommonDir(), Copied: s.Copy,
 		Tracked: func(ctx context.Context) (files, submodules []string, err error) { return s.repo.Outline(ctx, s.Base) },
 	}
+}
+
+// relinkCopies mends the copied files of a worktree that has just been reset.
+func (r *run) relinkCopies(ctx context.Context) error {
+	if len(r.site.Copy) == 0 {
+		return nil
+	}
+	err := r.site.relink(r.tree.room).Copies(ctx, false)
+	// A file written in the same tick of the kernel's clock as the worker begins counts as its edit.
+	const tick = 10 * time.Millisecond
+	time.Sleep(tick)
+	return err
 }
 
 // env is the agent's environment, in which its commands see the worktree's code.

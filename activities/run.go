@@ -91,7 +91,7 @@ func (r *run) stage(ctx context.Context) error {
 	if err := r.tree.Reset(ctx, r.Commit); err != nil {
 		return err
 	}
-	if err := r.site.relink(r.tree.room).Copies(ctx, false); err != nil || !r.Brief.Role.Writes() {
+	if err := r.relinkCopies(ctx); err != nil || !r.Brief.Role.Writes() {
 		return err
 	}
 	// A conversation about edits that are gone would only mislead the worker.

@@ -19,7 +19,7 @@ func (r Runner) Prepare(ctx context.Context, setup string, commit task.Commit, s
 	if err := stage(); err != nil {
 		return "", err
 	}
-	return root, errors.Join(r.Relink.Copies(ctx), r.Relink.Links(ctx))
+	return root, errors.Join(r.Relink.Copies(ctx, true), r.Relink.Links(ctx))
 }
 
 // RunAsUser runs a command in a prepared checkout, confined and limited as a check is.

@@ -153,6 +153,8 @@ func TestAVenvInTheCheckout(t *testing.T) {
 func TestAnInstallOutsideAnyVenv(t *testing.T) {
 	s := newScene(t, map[string]string{"src/till.py": module}, "python3")
 	s.sh(s.Checkout, `site=$(python3 -m site --user-site); mkdir -p "$site"; echo "$PWD/src" >"$site/easy-install.pth"`)
+	s.sh(s.Checkout, `mkdir src/till.egg-info; printf 'Name: till\nVersion: 7\n' >src/till.egg-info/PKG-INFO; touch src/draft.py`)
+	s.want(`python3 -c 'import importlib.metadata as m; print(m.version("till")); import draft' 2>/dev/null || echo no draft`, "7\nno draft")
 	for _, prefix := range []string{"", "PYTHONPATH=tests ", `export PYTHONPATH="$PWD"; `} {
 		s.want(prefix+`python3 -c 'import till; print(till.whose)'`, "task")
 	}

@@ -238,7 +238,10 @@ def install():
     for site in list(sys.path):
         if site.endswith(("site-packages", "dist-packages")) and os.path.isdir(site) and os.access(site, os.R_OK):
             survey(os.path.normpath(site))
-    sys.path[:] = [moved(folder) for folder in sys.path]
+    # setup.py develop keeps the project's metadata beside its source, where it is still looked for.
+    theirs = [folder for folder in sys.path if moved(folder) != folder and os.path.isdir(folder)]
+    theirs = [folder for folder in theirs if any(entry.endswith(".egg-info") for entry in os.listdir(folder))]
+    sys.path[:] = [moved(folder) for folder in sys.path] + theirs
     sys.meta_path.insert(0, Finder())
 
     # pytest goes ahead of every finder, and asks this one directly.
