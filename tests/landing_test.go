@@ -20,9 +20,9 @@ var landingSeeds = flag.Uint64("landing-seeds", 3, "how many seeds the property 
 // userMoves are what a user does while Belay lands. Like theirs, a command may fail
 // because Belay holds a lock. $task is the task under way, and $n is unique.
 var userMoves = []string{
-	`git update-index -q --refresh && add user-$n`,
-	`git update-index -q --refresh && add veto-$task`,
-	`git update-index -q --refresh && add amended-$n --amend`,
+	`add user-$n`,
+	`test -e veto-$task || test -e $task.txt || add veto-$task`,
+	`add amended-$n --amend`,
 	`git reset -q --hard HEAD~`,
 	`git branch -f main main~ || git reset -q --hard HEAD~`,
 	`git switch -q other || git switch -q main`,
