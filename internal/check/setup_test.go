@@ -79,12 +79,11 @@ func TestAnAddedCheckFindsWhatEarlierOnesBuild(t *testing.T) {
 }
 
 func TestChecksSeeTheCommittedFiles(t *testing.T) {
-	const sees = `[ "$(cat src/a)" = committed ] && [ ! -x src/a ] && [ -f built ]`
+	const sees = `[ "$(cat src/a)" = committed ] && [ -f built ]`
 	for name, tamper := range map[string]string{
 		"patched":           "echo patched >src/a",
 		"with its old time": "cp -p src/a old; printf COMMITTED >src/a; touch -r old src/a",
 		"deleted":           "rm -r src",
-		"made executable":   "chmod +x src/a",
 		"behind a link":     "mkdir other; echo patched >other/a; rm -r src; ln -s other src",
 		"hidden from git":   "git update-index --skip-worktree src/a; echo patched >src/a",
 	} {
@@ -128,6 +127,17 @@ func TestACheckThatAsksGitSeesWhatWasRegenerated(t *testing.T) {
 			if rep := verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"schema": "new", "generated": generated})}); rep.Green() != (generated == "new") {
 				t.Errorf("%+v with %s output: %s", suite, generated, rep.Line())
 			}
+		}
+	}
+}
+
+func TestAProgramThatSetupMadeExecutableStaysSo(t *testing.T) {
+	r, bench := newRunner(t)
+	suite := suiteOf("./cli")
+	suite.Setup = "find . -name 'c?i' -exec chmod +x {} +"
+	for _, source := range []string{"1", "2"} {
+		if rep := verify(t, r, Job{Suite: suite, Commit: bench.commit(files{"cli": "true", "a.js": source})}); !rep.Green() {
+			t.Errorf("commit %s: %+v", source, rep)
 		}
 	}
 }
