@@ -5,20 +5,11 @@ import (
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/record"
-	"github.com/belay/belay/internal/task"
 )
 
-// TakePrices gives a task whose spending is assumed, or such a project's tasks, the prices
-// that the configuration in env has now. Call it before Decide extends the budget.
-// Nothing else of the task's agents changes, nor does what it has been charged.
-func (c *Client) TakePrices(ctx context.Context, id ID, answer Answer, env []string) error {
-	if answer.Action != task.Extend {
-		return nil
-	}
-	status, err := c.store.Task(id).Status()
-	if err != nil || status.Spent.AssumedFor == "" {
-		return nil // a task without a record here runs with another home's settings
-	}
+// refreshPrices gives a task, or a project's tasks, the prices that the configuration in
+// env has now. Nothing else of their agents changes, nor does what they have been charged.
+func (c *Client) refreshPrices(ctx context.Context, status Status, env []string) error {
 	cfg, err := config.Load(env, "") // a repository has no say in agents
 	if err != nil {
 		return &InputError{Err: err}

@@ -19,7 +19,8 @@ const confirmTimeout = 2 * time.Minute
 
 // Decide answers the question that a task asks now, and returns once the task
 // has taken the answer. After a fault the task goes on with env and the current
-// configuration, so that a corrected key or agent takes effect.
+// configuration, so that a corrected key or agent takes effect. So does a new price, when
+// a budget is extended that was spent at an assumed one.
 func (c *Client) Decide(ctx context.Context, id ID, answer Answer, env []string) (Status, error) {
 	if err := checkCaps(answer.BudgetUSD, answer.BudgetTokens); err != nil {
 		return Status{}, unchanged(id, err)
@@ -36,6 +37,11 @@ func (c *Client) Decide(ctx context.Context, id ID, answer Answer, env []string)
 			if err := relaunch(ctx, c.store.Task(s.ID), env); err != nil {
 				return status, err
 			}
+		}
+	}
+	if answer.Action == task.Extend && status.Spent.AssumedFor != "" {
+		if err := c.refreshPrices(ctx, status, env); err != nil {
+			return status, err
 		}
 	}
 	answer.Question, answer.Ref = status.Question.Number, rand.Text()

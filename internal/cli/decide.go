@@ -31,9 +31,6 @@ each would do.`,
 			return refuseBlank(cmd, "budget", "budget-tokens", "question")
 		},
 	}, func(ctx context.Context, client *starter.Client, id starter.ID) error {
-		if err := client.TakePrices(ctx, id, answer, a.env); err != nil {
-			return err
-		}
 		status, err := client.Decide(ctx, id, answer, a.env)
 		if err != nil {
 			return err

@@ -52,9 +52,6 @@ func (v interview) ask(ctx context.Context, status starter.Status) error {
 	for {
 		answer, err := v.hear(ctx, status)
 		if err == nil {
-			err = v.client.TakePrices(ctx, status.ID, answer, v.env)
-		}
-		if err == nil {
 			_, err = v.client.Decide(ctx, status.ID, answer, v.env)
 		}
 		if errors.Is(err, errOvertaken) {
