@@ -23,7 +23,13 @@ type CloseResult struct {
 // Close ends a task's processes and removes its clones, once all work in them
 // is under a ref. It also tells the knowledge base how its lessons fared.
 func (a *Activities) Close(ctx context.Context, scope Scope) (CloseResult, error) {
-	result, err := visit(ctx, a, scope, func(s *site) (CloseResult, error) { return s.close(ctx) })
+	result, err := visit(ctx, a, scope, func(s *site) (CloseResult, error) {
+		result, err := s.close(ctx)
+		if unmasked := s.scrubRecord(); unmasked != nil {
+			return result, errors.Join(err, unmasked)
+		}
+		return result, err
+	})
 	if _, invalid := task.ParseID(string(scope.Task)); err == nil || invalid != nil || ctx.Err() != nil {
 		return result, err
 	}
@@ -37,11 +43,11 @@ func (s *site) close(ctx context.Context) (result CloseResult, err error) {
 	result.Events = append(s.accountForLessons(ctx), s.exchangeLessons(ctx)...)
 	tree, err := s.enterWorktree(ctx)
 	if err != nil {
-		return result, errors.Join(err, s.scrubRecord())
+		return result, err
 	}
 	defer tree.leave()
 	if result.Salvaged, err = tree.salvage(ctx); err != nil {
-		return result, errors.Join(err, s.scrubRecord())
+		return result, err
 	}
 	result.Salvaged = cmp.Or(result.Salvaged, tree.rescued)
 	result.Events = append(result.Events, keptEvents(s.record)...)
@@ -55,9 +61,6 @@ func (s *site) close(ctx context.Context) (result CloseResult, err error) {
 		if err := r.Remove(); err != nil {
 			return result, err
 		}
-	}
-	if err := s.scrubRecord(); err != nil {
-		return result, err
 	}
 	return result, os.RemoveAll(s.workDir)
 }
