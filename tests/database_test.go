@@ -20,13 +20,15 @@ const backToSchema08 = `
 	ALTER TABLE executions_visibility DROP COLUMN TemporalExternalPayloadCount;
 	UPDATE belay_schema SET executions = '0.8';`
 
+const database = "home/service/temporal.db"
+
 func TestTasksGoOnInADatabaseOfAnOlderSchema(t *testing.T) {
 	t.Parallel()
 	u := releasedUser(t, "testdata/releases/33a2c07.tar.bz2")
-	const database, backup = "home/service/temporal.db", "home/backups/schema-0.8/temporal.db"
+	const backup = "home/backups/schema-0.8/temporal.db"
 	const state = `SELECT executions || ', ' || (SELECT count(*) FROM sqlite_schema WHERE name = 'tasks_v2') FROM belay_schema`
 	const listed = `SELECT group_concat(workflow_id || status || search_attributes) FROM (SELECT * FROM executions_visibility ORDER BY run_id)`
-	u.alterDatabase(database, backToSchema08)
+	u.alterDatabase(backToSchema08)
 	before := u.queryDatabase(database, listed)
 
 	// Without a backup nothing begins.
@@ -35,12 +37,12 @@ func TestTasksGoOnInADatabaseOfAnOlderSchema(t *testing.T) {
 	u.shell("rm home/backups")
 
 	// When the last update fails, those before it are undone.
-	u.alterDatabase(database, "CREATE TABLE current_chasm_executions (obstacle)")
+	u.alterDatabase("CREATE TABLE current_chasm_executions (obstacle)")
 	u.failsSaying("belay decide plan approve", "from schema 0.8", "it is unchanged")
 	if got := u.queryDatabase(database, state); got != "0.8, 0" {
 		t.Fatalf("after a failed upgrade, the version and the count of a later table are %s", got)
 	}
-	u.alterDatabase(database, "DROP TABLE current_chasm_executions")
+	u.alterDatabase("DROP TABLE current_chasm_executions")
 
 	// A crash left half a backup.
 	u.shell("echo torn >" + backup + ".new && echo torn >" + backup + ".new-journal")
@@ -63,7 +65,7 @@ func TestTasksGoOnInADatabaseOfAnOlderSchema(t *testing.T) {
 	u.shell("rm -r home/backups && belay env && belay stop && test ! -e home/backups")
 
 	for _, newer := range []string{"executions = '0.100'", "executions = '0.8', visibility = '1.0'"} {
-		u.alterDatabase(database, "UPDATE belay_schema SET "+newer)
+		u.alterDatabase("UPDATE belay_schema SET " + newer)
 		u.failsSaying("belay decide land approve", "written by a newer Belay", "upgrade Belay")
 	}
 	u.shell("test ! -e home/backups")
@@ -79,7 +81,7 @@ func (u *user) failsSaying(command string, parts ...string) {
 	}
 }
 
-func (u *user) alterDatabase(database, statements string) {
+func (u *user) alterDatabase(statements string) {
 	u.t.Helper()
 	db, err := sqlitefile.Open(filepath.Join(u.dir, database), "mode=rw")
 	if err != nil {

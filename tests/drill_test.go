@@ -73,7 +73,7 @@ func TestDrillSurvivesRandomKills(t *testing.T) {
 func TestDrillFailsWhenSomethingIsLost(t *testing.T) {
 	// This git lands more than it was asked to, damages an object, and starts a
 	// process that Belay has no way to find.
-	const saboteur = `case " $* " in *" --ff-only "*)
+	const saboteur = `case " $* " in *" belay: fast-forward "*)
 	"$git" "$@" && "$git" commit -q --allow-empty -m Again
 	mkdir -p .git/objects/00 && echo damaged >.git/objects/00/11111111111111111111111111111111111111
 	BELAY_LINEAGE= bash -c 'set -m; sleep 600 &' >/dev/null 2>&1

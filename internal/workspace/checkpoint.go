@@ -97,7 +97,7 @@ func (c *Clone) stageWork(ctx context.Context, point Checkpoint) (none task.Spec
 	})
 	files, errIgnored := c.stageIgnored(ctx, point, tracked, written, private)
 	edits, errEdits := c.submoduleEdits(ctx, point, tracked, written)
-	files.Submodules = append(edits, c.withoutOutput(submodules)...)
+	files.Submodules = slices.Concat(edits, c.withoutOutput(submodules))
 	return files, errors.Join(errIgnored, errEdits)
 }
 

@@ -111,7 +111,7 @@ func (c *Clone) fetchedEdits(ctx context.Context, e entry, written []string, byS
 	compared := probe.git().run(ctx, "read-tree", e.object) == nil
 	changed, errChanged := probe.differing(ctx)
 	added, errAdded := probe.untracked(ctx, nil)
-	names := append(changed, probe.withoutOutput(added)...)
+	names := slices.Concat(changed, probe.withoutOutput(added))
 	if bySetup || !compared {
 		lately := setOf(written)
 		names = slices.DeleteFunc(names, func(name string) bool { return !lately[name] })

@@ -23,9 +23,9 @@ func ends(usd float64, more string) string {
 	return fmt.Sprintf(`{"type":"result","structured_output":{"summary":"done"},"total_cost_usd":%v,"modelUsage":{"m":{%s}}}`, usd, more)
 }
 
-func rejected(overage bool) string {
-	return fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","isUsingOverage":%t,"resetsAt":%d}}`,
-		overage, time.Now().Add(72*time.Hour).Unix())
+func onExtraUsage() string {
+	return fmt.Sprintf(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","isUsingOverage":true,"resetsAt":%d}}`,
+		time.Now().Add(72*time.Hour).Unix())
 }
 
 func TestWhatAStartCosts(t *testing.T) {
@@ -42,9 +42,9 @@ func TestWhatAStartCosts(t *testing.T) {
 		"Bedrock, cut short":      {`"CLAUDE_CODE_USE_BEDROCK":1`, []string{calls("1", "us.anthropic."+sonnet)}, 2, false},
 		"a cloud switched off":    {`"CLAUDE_CODE_USE_VERTEX":"0"`, []string{one, ends(2, "")}, 0, false},
 		"a cloud set elsewhere":   {"", []string{one, ends(2, `"provider":"vertex"`)}, 2, false},
-		"extra usage":             {"", []string{one, rejected(true), two, ends(4, "")}, 4, false},
-		"extra usage from call 2": {"", []string{one, two, rejected(true), ends(4.5, "")}, 2.5, false},
-		"extra usage, cut short":  {"", []string{one, rejected(true), rejected(true)}, 2, false},
+		"extra usage":             {"", []string{one, onExtraUsage(), two, ends(4, "")}, 4, false},
+		"extra usage from call 2": {"", []string{one, two, onExtraUsage(), ends(4.5, "")}, 2.5, false},
+		"extra usage, cut short":  {"", []string{one, onExtraUsage(), onExtraUsage()}, 2, false},
 		"a price only it knows":   {bearer, []string{unlisted, ends(0.5, `"costBasis":"list"`)}, 0.5, false},
 		"a price that it guesses": {bearer, []string{unlisted, ends(0.5, `"costBasis":"unknown"`)}, 10, true},
 		"unlisted, cut short":     {bearer, []string{unlisted}, 10, true},
@@ -70,7 +70,7 @@ func TestAnAssumedPriceStopsTheCLI(t *testing.T) {
 
 func TestAPassingErrorDuringExtraUsageIsNoLimit(t *testing.T) {
 	for _, status := range []string{"529", "429", "null"} {
-		a, scene := standIn(t, begins, rejected(true), `{"type":"result","is_error":true,"terminal_reason":"api_error","api_error_status":`+status+`}`)
+		a, scene := standIn(t, begins, onExtraUsage(), `{"type":"result","is_error":true,"terminal_reason":"api_error","api_error_status":`+status+`}`)
 		_, err := a.Run(t.Context(), scene.Request)
 		if fault := agenttest.WantFault(t, err, agent.Unavailable); fault.RetryAfter != 0 {
 			t.Errorf("status %s asks to wait %s", status, fault.RetryAfter)
