@@ -34,7 +34,7 @@ func (t *taskRun) collision(landing task.Landing) *rejection {
 // sendBack rejects verified work, as any critic would.
 func (t *taskRun) sendBack(ctx workflow.Context, c *candidate, r *rejection) {
 	t.Work.Passed, t.Verified, t.Status.Commit = nil, nil, ""
-	t.Delivery.Unchecked = false
+	t.Delivery.Unchecked, t.Delivery.Draft, t.Delivery.Drafts = false, "", 0
 	t.reject(ctx, c, r)
 }
 

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,6 +11,9 @@ import (
 	"github.com/belay/belay/activities"
 	"github.com/belay/belay/internal/task"
 )
+
+// maxDrafts is how often a model words a commit message before a person is asked.
+const maxDrafts = 2
 
 // delivery is how far verified work has come on its way out.
 type delivery struct {
@@ -26,6 +31,9 @@ type delivery struct {
 	// commit message that they gave.
 	Waived  []string `json:"waived,omitempty"`
 	Message string   `json:"message,omitempty"`
+	// Draft is a model's commit message, and Drafts counts those.
+	Draft  string `json:"draft,omitempty"`
+	Drafts int    `json:"drafts,omitempty"`
 }
 
 // deliver hands over the very files that the checks and both judges saw. When it
@@ -88,7 +96,7 @@ func (t *taskRun) finalize(ctx workflow.Context, c *candidate) error {
 	t.begin(ctx, task.Reviewer, c.Round, doing)
 	in := activities.FinalizeInput{
 		Scope: t.scope(), Commit: c.Commit, Setup: t.Allowed.Setup, Task: task.Clip(t.Spec.Text, task.MaxSummary),
-		Message: t.Delivery.Message, Waived: t.Delivery.Waived, Project: t.Spec.Project, Lands: t.Spec.Into != "",
+		Message: cmp.Or(t.Delivery.Message, t.Delivery.Draft), Waived: t.Delivery.Waived, Project: t.Spec.Project, Lands: t.Spec.Into != "",
 	}
 	var final activities.FinalizeResult
 	if err := await(ctx, t.execute(ctx, doing, act.Finalize, in), &final); err != nil {
@@ -105,11 +113,35 @@ func (t *taskRun) finalize(ctx workflow.Context, c *candidate) error {
 		t.Delivery.Final, c.Commit, c.Checks.Commit = final, final.Commit, final.Commit
 	case refusal.OfTheWork():
 		t.refuseByHook(ctx, c, *refusal)
+	case refusal.Hook == task.CommitMsg && !refusal.OnBase && t.Delivery.Message == "" && t.Delivery.Drafts < maxDrafts:
+		return t.draftMessage(ctx, c, *refusal)
 	default:
-		t.Delivery.Refusal, t.Delivery.Asked = refusal, t.Questions
-		return needsPerson{refusal.Question(t.Status.Branch)}
+		return t.askAboutHook(*refusal)
 	}
 	return nil
+}
+
+// draftMessage has the researcher, whose edits are discarded, word the commit message. That
+// is no round, and the work is not judged again.
+func (t *taskRun) draftMessage(ctx workflow.Context, c *candidate, refusal task.HookRefusal) error {
+	brief := task.Brief{Role: task.Researcher, Task: refusal.Inquiry(), Supports: t.Spec.Text, Round: t.Delivery.Drafts + 1, Guidance: t.Guidance}
+	var answer activities.ProduceResult
+	err := t.runAgent(ctx, act.Produce, brief, c.Commit, &answer)
+	// The ladder is not for an agent that fails here: the work needs nothing more.
+	if _, failed := errors.AsType[stuck](err); err != nil && !failed {
+		return err
+	}
+	t.Delivery.Draft = task.MessageIn(answer.Submission)
+	t.Delivery.Drafts++
+	if t.Delivery.Draft == "" {
+		return t.askAboutHook(refusal)
+	}
+	return nil
+}
+
+func (t *taskRun) askAboutHook(refusal task.HookRefusal) error {
+	t.Delivery.Refusal, t.Delivery.Asked, t.Delivery.Draft = &refusal, t.Questions, ""
+	return needsPerson{refusal.Question(t.Status.Branch)}
 }
 
 func (t *taskRun) refuseByHook(ctx workflow.Context, c *candidate, refusal task.HookRefusal) {

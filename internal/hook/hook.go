@@ -5,11 +5,9 @@ package hook
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/check"
@@ -75,40 +73,8 @@ func (r Runner) Run(ctx context.Context, name string, c Change) (message string,
 		return c.Message, nil, err
 	}
 	refusal.Restored = own[:min(len(own), task.MaxFindings)]
-	refusal.OnBase, err = r.failsOnBase(ctx, c, slices.DeleteFunc(changed, func(file string) bool { return slices.Contains(own, file) }))
+	refusal.OnBase, err = r.failsOnBase(ctx, c, without(changed, own), refusal.Output)
 	return "", refusal, err
-}
-
-// failsOnBase reports whether pre-commit fails whatever the work is. Most hooks look only
-// at staged files, so the base's versions of the changed ones are staged first, with new
-// ones empty. A hook that refuses those may just want them cleaned up, which the worker can
-// do, unless it lacks a program or fails with nothing staged too.
-func (r Runner) failsOnBase(ctx context.Context, c Change, changed []string) (bool, error) {
-	c.Commit, c.staged = c.Base, c.Base
-	if c.Base == "" {
-		c.Setup = ""
-	}
-	without, errWithout := r.Repo.Compose(ctx, c.Base, "", changed)
-	with, errWith := r.Repo.WithEmptyFiles(ctx, c.Base, changed)
-	if err := errors.Join(errWithout, errWith); err != nil {
-		return false, err
-	}
-	again := c
-	again.Base, again.staged = without, with
-	refusal, err := r.preCommit(ctx, again)
-	if refusal == nil || missingProgram.MatchString(refusal.Output) {
-		return refusal != nil, unlessSetup(err)
-	}
-	refusal, err = r.preCommit(ctx, c)
-	return refusal != nil, unlessSetup(err)
-}
-
-// unlessSetup drops the failure of a set-up that only suits the work.
-func unlessSetup(err error) error {
-	if _, broken := errors.AsType[*check.SetupError](err); broken {
-		return nil
-	}
-	return err
 }
 
 func (r Runner) preCommit(ctx context.Context, c Change) (*task.HookRefusal, error) {
@@ -159,7 +125,10 @@ func (r Runner) commitMsg(ctx context.Context, c Change) (string, *task.HookRefu
 			return last.accepted, nil, err
 		}
 	}
-	return "", &task.HookRefusal{Hook: task.CommitMsg, Output: "For the message: " + task.FirstLine(c.Message) + "\n" + first.complaint}, nil
+	return "", &task.HookRefusal{
+		Hook: task.CommitMsg, Message: task.Clip(c.Message, task.MaxEvidence), Output: first.complaint,
+		OnBase: first.timedOut || missingProgram.MatchString(first.complaint),
+	}, nil
 }
 
 // reply is the message as the hook left it, or else what the hook said against it.

@@ -15,6 +15,8 @@ const ByHook Critic = "commit_hook"
 type HookRefusal struct {
 	Hook   string `json:"hook"`
 	Output string `json:"output,omitempty"`
+	// Message is the commit message that it was offered first.
+	Message string `json:"message,omitempty"`
 	// Rewrote is the patch of what the hook did to the files.
 	Rewrote string `json:"rewrote,omitempty"`
 	// Restored names the hooks' own files that the work changed, and that ran as the base has them.
@@ -42,6 +44,25 @@ func (r HookRefusal) Findings() []Finding {
 	return CapFindings([]Finding{f})
 }
 
+// Inquiry asks a researcher for a message that the commit-msg hook accepts.
+func (r HookRefusal) Inquiry() string {
+	return "The work is finished and checked out, but the repository's commit-msg hook refuses its commit message. " +
+		"Which message says the same and passes? Read the hook, its settings and the log for the rule, and keep the trailers. " +
+		"Put the whole message in `body`, between <message> and </message>. " +
+		"If the rule wants a fact that you do not have, such as a ticket or a person's approval, make nothing up and report `blocked`." +
+		"\n\nThe message:\n\n" + r.Message + "\n\nThe hook said:\n\n" + r.Output
+}
+
+// MessageIn returns the commit message in the answer to an Inquiry, if there is one.
+func MessageIn(answer Submission) string {
+	_, rest, _ := strings.Cut(answer.Body, "<message>")
+	message, _, closed := strings.Cut(rest, "</message>")
+	if answer.Status != Submitted || !closed {
+		return ""
+	}
+	return Clip(strings.TrimSpace(message), MaxEvidence)
+}
+
 // Question puts a refusal that no worker could mend to a person.
 func (r HookRefusal) Question(branch string) Question {
 	q := Question{
@@ -51,7 +72,7 @@ func (r HookRefusal) Question(branch string) Question {
 	}
 	if r.Hook == CommitMsg {
 		q.Why += "refuses every message that was tried"
-		q.Evidence += "instruct takes your words as the commit message.\n\n"
+		q.Evidence += "instruct takes your words as the commit message.\n\nFor the message: " + FirstLine(r.Message) + "\n"
 	} else {
 		q.Why += "fails, and does so on the base commit too"
 		q.Evidence += "instruct sends the work back to the worker with your words.\n\n"

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	modePlain      = "100644"
 	modeExecutable = "100755"
 	cloneHooks     = ".git/hooks"
 	// maxHookFiles bounds what is copied of a folder of hooks.
@@ -82,23 +83,31 @@ func (h Hooks) Text() string {
 // Author is the identity that commits carry, as a trailer gives it.
 func (r *Repo) Author() string { return fmt.Sprintf("%s <%s>", r.name, r.email) }
 
-// WithEmptyFiles returns onto with an empty file at each of the paths that it lacks.
-func (r *Repo) WithEmptyFiles(ctx context.Context, onto task.Commit, paths []string) (task.Commit, error) {
-	tracked, err := r.entries(ctx, onto)
+// Touch returns two commits whose difference lists the paths but adds no line: those that
+// base has differ only in their mode, and the others are new and empty.
+func (r *Repo) Touch(ctx context.Context, base task.Commit, paths []string) (before, after task.Commit, err error) {
+	tracked, err := r.entries(ctx, base)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	empty, err := r.git.text(ctx, "hash-object", "-w", "--stdin")
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	var edits []string
+	var flipped, added []string
 	for _, name := range paths {
-		if _, exists := find(tracked, name); !exists {
-			edits = append(edits, "100644 "+empty+"\t"+name)
+		switch e, exists := find(tracked, name); {
+		case !exists:
+			added = append(added, modePlain+" "+empty+"\t"+name)
+		case e.mode == modePlain:
+			flipped = append(flipped, modeExecutable+" "+e.object+"\t"+name)
+		case e.mode == modeExecutable:
+			flipped = append(flipped, modePlain+" "+e.object+"\t"+name)
 		}
 	}
-	return r.commitEdits(ctx, onto, edits)
+	before, errBefore := r.commitEdits(ctx, base, flipped)
+	after, errAfter := r.commitEdits(ctx, base, added)
+	return before, after, errors.Join(errBefore, errAfter)
 }
 
 // Staging is a change as git commit would find it: Head is checked out on Branch, and the
