@@ -97,6 +97,9 @@ const (
 	outsideDecisionTimeout  = 15 * time.Second
 )
 
+// startTimeout bounds one try at starting a workflow. A frozen service needs several.
+const startTimeout = 30 * time.Second
+
 func execute(ctx context.Context, conn Connection, spec task.Spec, items ...Item) error {
 	const maxSummary = 200
 	in := workflows.TaskInput{Spec: spec, Searchable: conn.Searchable}
@@ -109,10 +112,7 @@ func execute(ctx context.Context, conn Connection, spec task.Spec, items ...Item
 		queue = conn.Queue // which hands each activity straight to the worker that asked for it
 		decisionTimeout = embeddedDecisionTimeout
 	}
-	// Ctrl-C must not leave it open whether the task has started.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-	defer cancel()
-	_, err := conn.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+	options := client.StartWorkflowOptions{
 		ID:                                       spec.ID.WorkflowID(),
 		TaskQueue:                                queue,
 		WorkflowTaskTimeout:                      decisionTimeout,
@@ -120,11 +120,20 @@ func execute(ctx context.Context, conn Connection, spec task.Spec, items ...Item
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 		StaticSummary:                            task.Clip(task.Literal(task.FirstLine(spec.Text)), maxSummary),
 		StaticDetails:                            details(spec.Text),
-	}, workflow, input)
-	if err != nil {
-		return fmt.Errorf("start the task: %w", err)
 	}
-	return nil
+	for try := 1; ; try++ {
+		// Ctrl-C must not leave it open whether the task has started.
+		call, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+		_, err := conn.Client.ExecuteWorkflow(call, options, workflow, input)
+		cancel()
+		_, started := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err)
+		if err == nil || started && try > 1 { // by the try that got no answer
+			return nil
+		}
+		if !isLate(err) || ctx.Err() != nil || try == int(maxSilence/startTimeout) {
+			return fmt.Errorf("start the task: %w", err)
+		}
+	}
 }
 
 // details is Markdown that shows a task's text as it was written.

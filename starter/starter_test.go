@@ -2,10 +2,13 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"slices"
 	"testing"
 	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/belay/belay/internal/agent"
@@ -17,11 +20,36 @@ import (
 type startRecorder struct {
 	client.Client
 	options client.StartWorkflowOptions
+	// answers are those to the first calls.
+	answers []error
 }
 
 func (r *startRecorder) ExecuteWorkflow(_ context.Context, options client.StartWorkflowOptions, _ any, _ ...any) (client.WorkflowRun, error) {
 	r.options = options
-	return nil, nil
+	if len(r.answers) == 0 {
+		return nil, nil
+	}
+	answer := r.answers[0]
+	r.answers = r.answers[1:]
+	return nil, answer
+}
+
+func TestAStartOutlastsAFreeze(t *testing.T) {
+	late, started := context.DeadlineExceeded, new(serviceerror.WorkflowExecutionAlreadyStarted)
+	for name, c := range map[string]struct {
+		answers []error
+		want    error
+	}{
+		"the call was lost":   {[]error{late, late}, nil},
+		"the answer was lost": {[]error{late, started}, nil},
+		"the id is taken":     {[]error{started}, started},
+		"it never thaws":      {slices.Repeat([]error{late}, 100), late},
+	} {
+		err := execute(t.Context(), Connection{Client: &startRecorder{answers: c.answers}}, task.Spec{ID: "fix"})
+		if !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
 }
 
 func TestWorkflowShowsTheTaskAsWritten(t *testing.T) {

@@ -81,7 +81,7 @@ func (k keeper) connect(ctx context.Context, conn *Conn) error {
 			return err
 		}
 	}
-	conn.cleanup.add(k.watch(ctx, conn.Client.Close))
+	conn.cleanup.add(k.watch(ctx, conn))
 	return nil
 }
 

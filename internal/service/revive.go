@@ -13,9 +13,10 @@ const (
 	maxFailedStarts = 5
 )
 
-// watch restarts a service that crashes, however often. When one is stopped it
-// calls hangUp, so that calls fail at once instead of retrying until their deadline.
-func (k keeper) watch(ctx context.Context, hangUp func()) (stop func()) {
+// watch restarts a service that crashes, however often. When one is stopped, or is
+// back on other ports, it hangs up, so that calls fail at once instead of retrying until
+// their deadline.
+func (k keeper) watch(ctx context.Context, conn *Conn) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
 	go func() {
@@ -26,12 +27,17 @@ func (k keeper) watch(ctx context.Context, hangUp func()) (stop func()) {
 				return
 			case <-time.After(watchInterval + time.Duration(failures)*time.Second):
 			}
-			if running, err := k.dir.running(); running != nil || err != nil {
+			running, err := k.dir.running()
+			if conn.Embedded && running != nil && running.Ready && running.Home.Doors != conn.doors {
+				conn.Client.Close()
+				return
+			}
+			if running != nil || err != nil {
 				continue
 			}
 			switch err := k.revive(ctx); {
 			case errors.Is(err, ErrStopped):
-				hangUp()
+				conn.Client.Close()
 				return
 			case err != nil:
 				failures++

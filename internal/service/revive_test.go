@@ -1,9 +1,12 @@
 package service
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"testing"
+
+	"go.temporal.io/api/serviceerror"
 
 	"github.com/belay/belay/internal/proc"
 )
@@ -24,6 +27,21 @@ func TestAConnectionRevivesTheServiceHoweverOften(t *testing.T) {
 			return pid != 0 && pid != victim
 		})
 	}
+}
+
+func TestAConnectionHangsUpOnceTheServiceHasOtherPorts(t *testing.T) {
+	f := newFixture(t)
+	conn := f.connect()
+	k, err := newKeeper(f.Options)
+	must(t, err)
+	old := &Conn{Client: conn.Client, Embedded: true, doors: doors{Token: "of the service before"}}
+	defer k.watch(t.Context(), old)()
+
+	f.await("a call that fails at once", func() bool {
+		_, err := conn.Client.CheckHealth(t.Context(), nil)
+		_, closed := errors.AsType[*serviceerror.Canceled](err)
+		return closed
+	})
 }
 
 func TestStopEndsWhatACrashedServiceLeft(t *testing.T) {

@@ -2,7 +2,9 @@ package service
 
 import (
 	"context"
+	"errors"
 
+	"go.temporal.io/api/serviceerror"
 	"go.uber.org/zap"
 
 	"github.com/belay/belay/internal/format"
@@ -33,7 +35,14 @@ func (s *server) startTemporal(ctx context.Context) error {
 		return err
 	}
 	s.cleanup.add(s.conn.Close)
-	return s.conn.dialEmbedded(ctx, l.doors, s.log.sdk())
+	// Temporal turns calls away for a moment after it has started.
+	return poll(ctx, startTimeout, func() (bool, error) {
+		err := s.conn.dialEmbedded(ctx, l.doors, s.log.sdk())
+		if _, early := errors.AsType[*serviceerror.Unavailable](err); early {
+			return false, nil
+		}
+		return true, err
+	})
 }
 
 func (s *server) embed(ctx context.Context, l layout) error {
