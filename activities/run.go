@@ -62,6 +62,10 @@ func withRun[T any](ctx context.Context, a *Activities, in RunInput, body func(*
 		if err := r.stage(ctx); err != nil {
 			return none, err
 		}
+		if !in.Brief.Role.Writes() {
+			// What stays misleads the worker at worst, so it is no reason to lose the run.
+			defer func() { _ = tree.UndoIgnored(ctx, s.point(ctx, s.Generation, "")) }()
+		}
 		if r.meter, err = newMeter(s.record, in, s.secrets); err != nil {
 			return none, err
 		}
@@ -91,14 +95,14 @@ func (r *run) stage(ctx context.Context) error {
 	if err := r.tree.Reset(ctx, r.Commit); err != nil {
 		return err
 	}
-	if err := r.relinkCopies(ctx); err != nil || !r.Brief.Role.Writes() {
+	if err := r.relinkCopies(ctx); err != nil {
+		return err
+	}
+	if err := r.tree.BeginWork(); err != nil || !r.Brief.Role.Writes() {
 		return err
 	}
 	// A conversation about edits that are gone would only mislead the worker.
 	if err := r.folder.Clear(); err != nil {
-		return err
-	}
-	if err := r.tree.BeginWork(); err != nil {
 		return err
 	}
 	return r.tree.note(editorNote, string(r.name()))

@@ -21,6 +21,10 @@ func (t *taskRun) noteFiles(c *candidate) {
 		return
 	}
 	files := &c.Snapshot.Files
+	if len(files.Aside) == 0 {
+		folder := fmt.Sprintf("/g%d-%s", t.Status.Generation, task.AsideFolder)
+		t.Status.Kept = slices.DeleteFunc(slices.Clone(t.Status.Kept), func(k task.Kept) bool { return strings.HasSuffix(k.Dir, folder) })
+	}
 	files.Submodules = slices.Concat(t.Undelivered, files.Submodules)
 	if c.Snapshot.Stat.Files == 0 {
 		files.Submodules = append(files.Submodules, t.submoduleEdits()...)

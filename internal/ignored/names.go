@@ -20,8 +20,10 @@ var (
 		`\.(next|nuxt|output|svelte-kit|turbo|angular|parcel-cache|cache|te?mp|yarn|pnpm-store|terraform|dart_tool|build|bundle|idea|vscode|claude|codex|gemini|opencode))$`)
 	buildFolder    = lazy.Compile(`(?i)^(build|bin|gen|generated|__generated__|debug|release|reports?|artifacts|site|env)$`)
 	compiledFolder = lazy.Compile(`^(lib|es|esm|cjs|umd|types|js|public)$`)
+	toolFolder     = lazy.Compile(`(^|/)\.(claude|codex|gemini|opencode|idea|vscode)/`)
+	scratchName    = lazy.Compile(`(?i)(^|[/._-])(scratch(pad)?|te?mp|repro(duce)?|playground|notes|todo)([/._-]|$)`)
 	fixturesFolder = lazy.Compile(`(?i)(^|/)(testdata|_*fixtures?_*|_*snapshots_*|golden)/`)
-	outputName     = lazy.Compile(`(?i)(^|[/._-])(out(put)?s?|results?|reports?|coverage|junit|cache|logs?|te?mp|debug|profile|trace|stats|dump|build)([/._-]|$)`)
+	outputName     = lazy.Compile(`(?i)(^|[/._-])(out(put)?s?|results?|reports?|coverage|cover\.html|junit|nosetests|cache|logs?|te?mp|debug|profile|trace|stats|dump|build)([/._-]|$)`)
 
 	code = lazy.Compile(`(?i)\.([cm]?[jt]sx?|vue|svelte|astro|coffee|py[ix]?|rb|erb|rake|php|go|rs|java|kts?|scala|groovy|clj[sc]?|cs|fs|swift|mm?|` +
 		`[ch](c|h|pp|xx)?|zig|dart|exs?|erl|hs|ml|lua|p[lm]|r|jl|(ba|z)?sh|ps1|sql|proto|graphql|tf|s?css|sass|less|html?)$`)
@@ -78,6 +80,12 @@ func inHiddenFolder(f File) bool {
 	return slices.ContainsFunc(f.folders(), func(folder string) bool { return strings.HasPrefix(folder, ".") && folder != ".github" })
 }
 
+// isScratch goes by the part of the path that is new.
+func isScratch(f File) bool {
+	return scratchName.MatchString(strings.TrimPrefix(f.Path, path.Dir(f.Top)+"/"))
+}
+
+func inToolFolder(name string) bool  { return toolFolder.MatchString(name) }
 func inFixtures(name string) bool    { return fixturesFolder.MatchString(name) }
 func hasOutputName(name string) bool { return outputName.MatchString(name) }
 func isTemplate(name string) bool    { return template.MatchString(name) }

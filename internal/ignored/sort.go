@@ -26,6 +26,8 @@ const (
 	Source Kind = "source"
 	// Unclear may be either.
 	Unclear Kind = "unclear"
+	// Aside is not plainly output, but nothing says that the change needs it.
+	Aside Kind = "aside"
 	// Secret may hold credentials.
 	Secret Kind = "secret"
 )
@@ -69,7 +71,7 @@ func Sort(p Project, files []File) map[string]Kind {
 		}
 	}
 	open := slices.DeleteFunc(slices.Clone(files), func(f File) bool {
-		return IsByProduct(f.Path) || sizes[f.Top] > maxWritten && !HasSecretName(f.Path)
+		return IsByProduct(f.Path) && !inFixtures(f.Path) || sizes[f.Top] > maxWritten && !HasSecretName(f.Path)
 	})
 	if len(open) == 0 {
 		return kinds
@@ -80,7 +82,7 @@ func Sort(p Project, files []File) map[string]Kind {
 	}
 	s.follow(open, kinds)
 	for _, f := range open {
-		if kinds[f.Path] != Output && HoldsSecret(f.Path, p.Read(f.Path), p.Secrets) {
+		if (kinds[f.Path] == Source || kinds[f.Path] == Unclear) && HoldsSecret(f.Path, p.Read(f.Path), p.Secrets) {
 			kinds[f.Path] = Secret
 		}
 	}
@@ -124,7 +126,9 @@ func newSorter(p Project, files []File) *sorter {
 	for _, f := range files {
 		s.made[f.Path] = s.uses[f.Path].written || !isTemplate(f.Path) && s.isGenerated(f)
 		// A folder with pages in it is a report, a site or a manual.
-		if s.made[f.Path] || f.Top != f.Path && path.Base(f.Path) == "index.html" && !names(p.Task, f.Path) {
+		pages := f.Top != f.Path && path.Base(f.Path) == "index.html" && !names(p.Task, f.Path)
+		program := inBuildFolder(f) && !isData(f.Path) && isBinary(p.Read(f.Path))
+		if s.made[f.Path] || pages || program {
 			s.builds[f.Top] = true
 		}
 	}
@@ -142,7 +146,7 @@ func (s *sorter) kind(f File) Kind {
 	use, asked := s.uses[f.Path], names(s.Task, f.Path)
 	switch {
 	case HasSecretName(f.Path):
-		if !asked && (inBuildFolder(f) || f.BySetup || s.isTemplateCopy(f.Path)) {
+		if !asked && (inBuildFolder(f) || inToolFolder(f.Path) || f.BySetup || s.isTemplateCopy(f.Path)) {
 			return Output
 		}
 		return Secret
@@ -154,54 +158,75 @@ func (s *sorter) kind(f File) Kind {
 		return Source
 	case f.BySetup, s.builds[f.Top]:
 		return Output
-	case isAuthored(f.Path, s.Read(f.Path)):
-		if asked {
-			return Source
-		}
-		if s.isBesideSource(f.Top) && !use.mentioned {
-			return Output
-		}
-		return Unclear
-	default:
+	case !isAuthored(f.Path, s.Read(f.Path)):
 		return s.kindOfData(f)
+	case asked:
+		return Source
+	case isScratch(f) && !use.mentioned:
+		return Aside
+	case use.listed, s.isBesideSource(f.Top) && !use.mentioned:
+		return s.asideUnlessAlone()
+	default:
+		return Unclear
 	}
+}
+
+// asideUnlessAlone asks rather than say that a task which wrote something needed no change.
+func (s *sorter) asideUnlessAlone() Kind {
+	if len(s.Changed) == 0 {
+		return Unclear
+	}
+	return Aside
 }
 
 // kindInBuildFolder is for a folder such as build/, which may also be a package of that
 // name among the source. At a project's root, code imports what was built into it.
 func (s *sorter) kindInBuildFolder(f File) Kind {
+	asked, atRoot := names(s.Task, f.Path), s.isProjectRoot(path.Dir(f.Top))
 	switch {
-	case s.builds[f.Top], f.BySetup, !isAuthored(f.Path, s.Read(f.Path)):
+	case s.builds[f.Top], f.BySetup:
 		return Output
-	case s.uses[f.Path].imported() && !s.isProjectRoot(path.Dir(f.Top)):
-		return Source
-	case isOnlyEverOutput(f):
-		return Output
-	case f.Staged, names(s.Task, f.Path), s.isImportedByChange(f):
+	case asked && inHiddenFolder(f) && !hasOutputName(f.Path):
 		return Unclear
-	default:
+	case !isAuthored(f.Path, s.Read(f.Path)):
 		return Output
+	case s.uses[f.Path].imported() && !atRoot:
+		return Source
+	case isOnlyEverOutput(f) && (atRoot || isScratch(f)):
+		return Output
+	case isOnlyEverOutput(f):
+		return Aside
+	case f.Staged, asked, s.isImportedByChange(f):
+		return Unclear
+	case inHiddenFolder(f):
+		return Aside
+	default:
+		return s.asideUnlessAlone()
 	}
 }
 
 // kindOfData is for what a program is as likely to write as a person.
 func (s *sorter) kindOfData(f File) Kind {
-	mentioned := s.uses[f.Path].mentioned
+	use, binary := s.uses[f.Path], isBinary(s.Read(f.Path))
 	switch {
-	case inFixtures(f.Path) && mentioned:
+	case binary && !isData(f.Path):
+		return Output
+	case inFixtures(f.Path) && use.mentioned:
 		return Source
+	case IsByProduct(f.Path): // among fixtures, as Go's golden *.out are
+		return Aside
 	case hasOutputName(f.Path):
 		return Output
-	case names(s.Task, f.Path) && !isBinary(s.Read(f.Path)):
+	case names(s.Task, f.Path) && !binary:
 		return Unclear
-	case !isData(f.Path):
+	case !isData(f.Path) && (use.listed || strings.HasPrefix(path.Base(f.Path), ".")):
 		return Output
-	case mentioned, inFixtures(f.Path), names(s.Summary, f.Path), len(s.Changed) == 0:
+	case use.listed, isScratch(f), !isData(f.Path):
+		return Aside
+	case use.mentioned, inFixtures(f.Path), names(s.Summary, f.Path):
 		return Unclear
-	case HoldsSecret(f.Path, s.Read(f.Path), s.Secrets):
-		return Secret
 	default:
-		return Output
+		return s.asideUnlessAlone()
 	}
 }
 
@@ -265,10 +290,10 @@ func (s *sorter) isCompiled(f File) bool {
 	return false
 }
 
-// isTemplateCopy reports whether a file is no more than a copy of an old .env.example.
+// isTemplateCopy reports whether a file is no more than a copy of a tracked .env.example.
 func (s *sorter) isTemplateCopy(name string) bool {
 	return slices.ContainsFunc(s.Tracked, func(other string) bool {
-		return isTemplate(other) && !slices.Contains(s.Changed, other) && bytes.Equal(s.Read(other), s.Read(name))
+		return isTemplate(other) && bytes.Equal(s.Read(other), s.Read(name))
 	})
 }
 

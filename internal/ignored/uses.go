@@ -15,6 +15,8 @@ type use struct {
 	mentioned bool
 	// written means that a recipe or a program writes it, or its folder.
 	written bool
+	// listed means that a .gitignore has its very name, so the project knows it and wants it out.
+	listed bool
 }
 
 func (u *use) imported() bool { return len(u.importers) > 0 }
@@ -61,6 +63,9 @@ func parts(word string) []string {
 // scan notes how one file refers to the ignored ones.
 func (s *sorter) scan(from string) {
 	content := s.Read(from)
+	if path.Base(from) == ".gitignore" {
+		s.scanRules(path.Dir(from), string(content))
+	}
 	if isBinary(content) || strings.HasSuffix(from, "ignore") || strings.HasSuffix(from, ".md") {
 		return
 	}
@@ -76,6 +81,15 @@ func (s *sorter) scan(from string) {
 					s.uses[f.Path].add(f, newReference(from, line[:at[0]], text, line[at[1]:]), changed)
 				}
 			}
+		}
+	}
+}
+
+func (s *sorter) scanRules(dir, rules string) {
+	for rule := range strings.Lines(rules) {
+		rule = strings.TrimPrefix(strings.TrimSpace(rule), "**/")
+		for name, u := range s.uses {
+			u.listed = u.listed || name == path.Join(dir, rule) || endsIn(name, rule)
 		}
 	}
 }

@@ -31,9 +31,9 @@ func (r Record) Kept() ([]task.Kept, error) {
 	return kept, err
 }
 
-// AddKept adds to that list, or updates it. A folder of held files that is empty leaves it.
+// AddKept adds to that list, or updates it. A folder of ignored files that is empty leaves it.
 func (r Record) AddKept(ctx context.Context, k task.Kept) error {
-	if k.Kind == task.KeptIgnored && len(k.Files) == 0 {
+	if (k.Kind == task.KeptIgnored || k.Kind == task.KeptAside) && len(k.Files) == 0 {
 		return r.DropKept(ctx, k.Where())
 	}
 	return r.changeKept(ctx, func(list []task.Kept) []task.Kept {

@@ -18,7 +18,9 @@ const (
 	// KeptPlan is a person's version of TODO.md.
 	KeptPlan KeptKind = "plan"
 	// KeptIgnored is files that are held back until a person lets them in.
-	KeptIgnored    KeptKind = "held"
+	KeptIgnored KeptKind = "held"
+	// KeptAside is ignored files that are neither plainly output nor seen to be needed.
+	KeptAside      KeptKind = "ignored"
 	KeptSubmodules KeptKind = "submodules"
 	// KeptHistory is the .git of a repository that the worker made.
 	KeptHistory KeptKind = "history"
@@ -27,6 +29,9 @@ const (
 	// KeptWorktree is the whole worktree, when the repository cannot take its work.
 	KeptWorktree KeptKind = "worktree"
 )
+
+// AsideFolder ends the name of a generation's folder for [KeptAside].
+const AsideFolder = "ignored"
 
 // MaxListed is how many files a status names at a time.
 const MaxListed = 50
@@ -55,6 +60,8 @@ func (k Kept) What() string {
 		return "your edit of the plan in TODO.md, which was not applied"
 	case KeptIgnored:
 		return "files left out, which may hold secrets or were declined: " + files
+	case KeptAside:
+		return "files left out, which git ignores: " + files
 	case KeptSubmodules:
 		return "edits inside submodules, which cannot be delivered: " + files
 	case KeptHistory:
@@ -102,6 +109,8 @@ type SpecialFiles struct {
 	// could also be a tool's output.
 	Ignored []string `json:"ignored,omitempty"`
 	Unclear []string `json:"unclear,omitempty"`
+	// Aside are ignored, not in the commit, and kept.
+	Aside []string `json:"aside,omitempty"`
 	// Held may hold secrets, and are not in the commit.
 	Held []string `json:"held,omitempty"`
 	// Submodules are edits inside submodules, which no commit of this repository can hold.
@@ -163,6 +172,7 @@ func (f SpecialFiles) Notes(chosen FileChoices) []Finding {
 	note(without(f.Ignored, unasked, itself), "It has %s, as the user agreed.")
 	note(waiting, "It will have %s only if the user agrees, since that may hold secrets. The checks are run with it.")
 	note(without(f.Held, waiting, itself), "It lacks %s, which the user has left out.")
+	note(f.Aside, "It lacks %s, which git ignores and nothing is seen to need.")
 	note(f.Submodules, "It lacks %s: edits inside submodules cannot be delivered.")
 	return notes
 }

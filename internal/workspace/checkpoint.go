@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay/belay/internal/task"
 )
@@ -69,8 +68,7 @@ func (c *Clone) stageWork(ctx context.Context, point Checkpoint) (none task.Spec
 	if err := c.resume(); err != nil {
 		return none, err
 	}
-	// The worker's first file may be as old as the mark, by the clock that files have.
-	began := c.marked(workMark).Add(-time.Nanosecond)
+	began := c.runBegan()
 	if err := c.stageKnown(ctx, point.Base); err != nil {
 		return none, err
 	}

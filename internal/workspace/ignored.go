@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,11 +28,10 @@ func (c *Clone) withoutPrivate(ctx context.Context, point Checkpoint, added []st
 	if err != nil {
 		return nil, nil, err
 	}
-	edited, err := c.changedFrom(ctx, point.Base, "--diff-filter=MDT")
+	unignored, err := c.ignoresLess(ctx, point.Base)
 	if err != nil {
 		return nil, nil, err
 	}
-	unignored := slices.ContainsFunc(edited, func(name string) bool { return path.Base(name) == ".gitignore" })
 	for _, name := range added {
 		_, old := find(base, name)
 		if !old && ignored.IsPrivate(name, c.head, unignored) && !slices.Contains(point.Choices.Approved, name) {
@@ -45,13 +43,27 @@ func (c *Clone) withoutPrivate(ctx context.Context, point Checkpoint, added []st
 	return public, private, nil
 }
 
+// ignoresLess reports whether a .gitignore has lost a rule since a commit, or gained an exception.
+func (c *Clone) ignoresLess(ctx context.Context, commit task.Commit) (bool, error) {
+	tree, err := c.repo.treeish(commit)
+	if err != nil {
+		return false, err
+	}
+	patch, err := c.git().text(ctx, "--no-literal-pathspecs", "diff-index", "--cached", "--text", "-U0", tree, "--", ":(glob)**/.gitignore")
+	lines := strings.Split(patch, "\n")
+	return slices.ContainsFunc(lines, func(line string) bool {
+		rule, removed := strings.CutPrefix(line, "-")
+		return strings.HasPrefix(line, "+!") || removed && !strings.HasPrefix(rule, "-- ") && !slices.Contains(lines, "+"+rule)
+	}), err
+}
+
 // changedFrom lists the files in which the index differs from a commit.
-func (c *Clone) changedFrom(ctx context.Context, commit task.Commit, options ...string) ([]string, error) {
+func (c *Clone) changedFrom(ctx context.Context, commit task.Commit) ([]string, error) {
 	tree, err := c.repo.treeish(commit)
 	if err != nil {
 		return nil, err
 	}
-	return c.git().records(ctx, slices.Concat([]string{"diff-index", "-z", "--name-only", "--cached"}, options, []string{tree, "--"})...)
+	return c.git().records(ctx, "diff-index", "-z", "--name-only", "--cached", tree, "--")
 }
 
 // stageIgnored adds the source among the ignored files that the worker wrote, and holds
@@ -77,8 +89,11 @@ func (c *Clone) stageIgnored(ctx context.Context, point Checkpoint, tracked []en
 			files.Ignored = append(files.Ignored, name)
 		case kind == ignored.Secret, slices.Contains(point.Choices.Declined, name):
 			files.Held = append(files.Held, name)
-		case kind == ignored.Output:
+		// A link, an empty file and one that cannot be read have nothing to keep.
+		case kind == ignored.Output, kind == ignored.Aside && len(c.head(name)) == 0:
 			out = append(out, name)
+		case kind == ignored.Aside:
+			files.Aside = append(files.Aside, name)
 		case kind == ignored.Unclear:
 			files.Ignored, files.Unclear = append(files.Ignored, name), append(files.Unclear, name)
 		default:
@@ -86,14 +101,55 @@ func (c *Clone) stageIgnored(ctx context.Context, point Checkpoint, tracked []en
 		}
 	}
 	staged := setOf(pathsOf(tracked))
-	out = slices.DeleteFunc(append(out, files.Held...), func(name string) bool { return !staged[name] })
+	out = slices.DeleteFunc(slices.Concat(out, files.Aside, files.Held), func(name string) bool { return !staged[name] })
+	aside := files.Aside
+	files.Aside = listed(aside)
 	return files, errors.Join(
+		c.keepAside(point, aside),
+		c.writeList(sourceList, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return kinds[name] != ignored.Source })),
 		c.writeList(writtenList, names),
 		c.writeList(heldList, private),
 		c.keepFiles(point.Keeper, task.KeptIgnored, point.heldFolder(), slices.Concat(files.Held, settings)),
 		c.updateIndex(ctx, out, "--force-remove"),
 		c.updateIndex(ctx, files.Ignored, "--add", "--replace"),
 	)
+}
+
+// keepAside replaces the copies that an earlier round made, since this one may deliver them.
+func (c *Clone) keepAside(point Checkpoint, names []string) error {
+	folder := point.folder(task.AsideFolder)
+	if dir := filepath.Join(point.Keeper.Dir, folder); isDir(dir) {
+		if err := errors.Join(removeAll(dir), point.Keeper.Note(task.Kept{Kind: task.KeptAside, Dir: dir})); err != nil {
+			return err
+		}
+	}
+	return c.keepFiles(point.Keeper, task.KeptAside, folder, names)
+}
+
+// UndoIgnored deletes the ignored files that a read-only agent has added since BeginWork,
+// which a Reset would leave for the worker to build on. A tool's output stays.
+func (c *Clone) UndoIgnored(ctx context.Context, point Checkpoint) error {
+	tracked, errTracked := c.tracked(ctx)
+	workers, errWorkers := c.readSet(writtenList, heldList)
+	if err := errors.Join(errTracked, errWorkers); err != nil {
+		return err
+	}
+	staged := setOf(pathsOf(tracked))
+	written := slices.DeleteFunc(c.touchedAfter(c.runBegan(), tracked).files, func(name string) bool { return staged[name] || workers[name] })
+	if len(written) == 0 {
+		return nil
+	}
+	names, err := c.ignoredWork(ctx, point.Base, tracked, written)
+	if err != nil {
+		return err
+	}
+	kinds, err := c.sortIgnored(ctx, point, tracked, names)
+	for _, name := range written {
+		if kind, sorted := kinds[name]; sorted && kind != ignored.Output {
+			err = errors.Join(err, os.Remove(filepath.Join(c.worktree, name)))
+		}
+	}
+	return err
 }
 
 // saveSettings copies the files such as .env among those that set-up made, so that an edit
@@ -189,7 +245,7 @@ func (c *Clone) sortIgnored(ctx context.Context, point Checkpoint, tracked []ent
 			return sorted(slices.Concat(changed[:min(len(changed), maxSearched)], found[:min(len(found), maxSearched)]))
 		},
 	}, files)
-	return kinds, errors.Join(errSearch, c.writeList(sourceList, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return kinds[name] != ignored.Source })))
+	return kinds, errSearch
 }
 
 // search lists the tracked text files that hold any of the words.
@@ -218,10 +274,13 @@ func (c *Clone) agentIndex(ctx context.Context) []entry {
 	return entries
 }
 
-// heldFolder is the keeper's folder for the files that are held back in a generation.
-func (p Checkpoint) heldFolder() string {
+// heldFolder is the keeper's folder for the files that are held back.
+func (p Checkpoint) heldFolder() string { return p.folder("left-out") }
+
+// folder is one of the keeper's for the checkpoint's generation.
+func (p Checkpoint) folder(name string) string {
 	generation, _, _ := strings.Cut(p.Name, "/")
-	return generation + "-left-out"
+	return generation + "-" + name
 }
 
 // WithHeld returns a commit that is a checkpoint with files that it held back. No ref

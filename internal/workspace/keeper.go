@@ -21,7 +21,7 @@ type Keeper struct {
 	// Dir is a private folder, for what no ref may hold.
 	Dir string
 	// Note is told of all that is kept, and may be told twice. Without files, a
-	// [task.KeptIgnored] withdraws the one before it.
+	// [task.KeptIgnored] or [task.KeptAside] withdraws the one before it.
 	Note    func(task.Kept) error
 	Secrets secret.Set
 }

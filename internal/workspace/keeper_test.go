@@ -33,9 +33,9 @@ func (f *fixture) round(on task.Commit, script string) task.Snapshot {
 func TestIgnoredFilesAreJudgedAnewEachRound(t *testing.T) {
 	f := newFixture(t, standard+`printf 'lib/\n*.dat\n' >>.gitignore; save`)
 	first := f.round(f.base, `mkdir src/lib; echo f >src/lib/f.js; echo 1 >forced.dat; echo 1 >made.dat; git add -f forced.dat; echo A=1 >.env`)
-	f.equal(first.Files, task.SpecialFiles{Ignored: []string{"forced.dat", "src/lib/f.js"}, Unclear: []string{"src/lib/f.js"}, Held: []string{".env"}})
+	f.equal(first.Files, task.SpecialFiles{Ignored: []string{"forced.dat", "src/lib/f.js"}, Unclear: []string{"src/lib/f.js"}, Aside: []string{"made.dat"}, Held: []string{".env"}})
 	second := f.round(first.Commit, `echo "import './lib/f.js'" >src/main.js`)
-	f.equal(second.Files, task.SpecialFiles{Ignored: first.Files.Ignored, Held: first.Files.Held})
+	f.equal(second.Files, task.SpecialFiles{Ignored: first.Files.Ignored, Aside: first.Files.Aside, Held: first.Files.Held})
 	third := f.round(second.Commit, `rm .env; echo 'key = "f83kd92mz71q"; password = "f83kd92mz71q"' >src/lib/f.js`)
 	f.equal(third.Files.Held, []string{"src/lib/f.js"})
 	f.equal(f.changed(third.Commit), "forced.dat src/main.js")

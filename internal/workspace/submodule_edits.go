@@ -69,7 +69,7 @@ func (c *Clone) edits(ctx context.Context, point Checkpoint, pin task.Commit, wr
 	}
 	point.Base = pin
 	kinds, errSort := c.sortIgnored(ctx, point, tracked, others)
-	added := append(c.withoutOutput(strays), slices.DeleteFunc(others, func(name string) bool { return kinds[name] == ignored.Output })...)
+	added := append(c.withoutOutput(strays), slices.DeleteFunc(others, func(name string) bool { return kinds[name] == ignored.Output || kinds[name] == ignored.Aside })...)
 	nested, errNested := c.submoduleEdits(ctx, point, tracked, written)
 	return sorted(slices.Concat(changed, added, nested)), errors.Join(errSort, errNested)
 }

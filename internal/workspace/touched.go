@@ -15,7 +15,7 @@ import (
 
 // The files in Belay's git directory whose times say who has changed a file.
 const (
-	// workMark was written when the worker last began.
+	// workMark was written when an agent last began.
 	workMark = "work-began"
 	// idleMark was written when Belay last let go of the worktree. Until then, it says busy.
 	idleMark = "idle"
@@ -28,7 +28,7 @@ var installationMarks = []string{"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 // maxHead is how much of a file is read to tell what it is.
 const maxHead = 1 << 20
 
-// BeginWork says that whatever is written from now on is the worker's.
+// BeginWork says that whatever is written from now on is an agent's.
 func (c *Clone) BeginWork() error { return c.mark(workMark, "") }
 
 // Occupy says that what changes until Release is Belay's or an agent's doing.
@@ -53,6 +53,10 @@ func (c *Clone) marked(name string) time.Time {
 	}
 	return changeTime(c.own("index"))
 }
+
+// runBegan is just before BeginWork, since an agent's first file may be as old as the
+// mark, by the clock that files have.
+func (c *Clone) runBegan() time.Time { return c.marked(workMark).Add(-time.Nanosecond) }
 
 // changeTime is when a file was last written or moved. Unlike the time of modification,
 // no program can set it. It is zero for a file that is missing.
