@@ -135,6 +135,10 @@ func (r Runner) run(ctx context.Context, root string, c task.Check, log string) 
 		output := fmt.Sprintf("its folder %s does not exist in this commit", c.Dir)
 		return &observation{Report: testlog.Report{Output: output}, Code: cannotRun}, nil //nolint:nilerr // a red check
 	}
+	putBack, err := r.Relink.Scripts(ctx, dir, c.Run, r.Env)
+	if err != nil {
+		return nil, err
+	}
 	env, parser, before := r.verboseEnv(ctx, root), newParser(root), survey(root, isWatched)
 	start := time.Now()
 	exit, err := r.execute(ctx, proc.Cmd{Argv: proc.Shell(c.Run), Dir: dir, Env: env, Timeout: limit}, log, parser)
@@ -155,7 +159,7 @@ func (r Runner) run(ctx context.Context, root string, c task.Check, log string) 
 		Limit: task.Duration(limit), Took: task.Duration(took), Log: log, Rewrote: rewrote,
 	}
 	o.anchor(root, c.Dir)
-	return o, nil
+	return o, putBack()
 }
 
 // newParser knows root by its real path too, which is what most tools print.

@@ -43,7 +43,7 @@ func (c *Clone) Command(ctx context.Context, cmd proc.Cmd) (proc.Cmd, error) {
 	err := c.with(ctx, func(m *mapping) {
 		if len(cmd.Argv) == 3 && slices.Equal(cmd.Argv, proc.Shell(cmd.Argv[2])) {
 			m.provideVenvs(cmd.Dir, cmd.Argv[2])
-			cmd.Argv = proc.Shell(m.script(cmd.Argv[2], cmd.Env.Get("HOME")))
+			cmd.Argv = proc.Shell(m.keepHook(m.script(cmd.Argv[2], cmd.Env.Get("HOME"))))
 		}
 		cmd.Env = m.environment(cmd.Env, nil)
 	})
@@ -86,6 +86,30 @@ func (c *Clone) Links(ctx context.Context) error {
 		return nil
 	}
 	return c.with(ctx, (*mapping).relinkTree)
+}
+
+// Scripts rewrites the paths in the scripts that a command starts from dir, and in the
+// settings of build tools. They are tracked, so putBack undoes that after the command.
+func (c *Clone) Scripts(ctx context.Context, dir, command string, env proc.Env) (putBack func() error, err error) {
+	var edits []edit
+	if c != nil {
+		err = c.with(ctx, func(m *mapping) {
+			edits = m.scriptEdits(dir, command, env)
+			for _, e := range edits {
+				m.swap(e.name, e.was, e.now)
+			}
+		})
+	}
+	return func() error {
+		if len(edits) == 0 {
+			return nil
+		}
+		return c.with(ctx, func(m *mapping) {
+			for _, e := range edits {
+				m.swap(e.name, e.now, e.was)
+			}
+		})
+	}, err
 }
 
 // Forget drops whatever earlier commands installed into the clone's virtual environments.

@@ -75,11 +75,14 @@ func (s *scene) output(cmd proc.Cmd) (string, bool) {
 // want runs a script as a check, and looks for text at the end of its output.
 func (s *scene) want(script, text string) {
 	s.t.Helper()
+	putBack, err := s.Scripts(s.t.Context(), s.Dir, script, s.env)
+	must(s.t, err)
 	cmd, err := s.Command(s.t.Context(), proc.Cmd{Argv: proc.Shell(script), Dir: s.Dir, Env: s.env})
 	must(s.t, err)
 	if out, _ := s.output(cmd); !strings.HasSuffix(out, text) {
 		s.t.Errorf("%s printed\n%s\nwant %q", script, out, text)
 	}
+	must(s.t, putBack())
 }
 
 // venv makes the user's environment, and names its folder of packages $SITE.
@@ -151,11 +154,11 @@ func TestAVenvInTheCheckout(t *testing.T) {
 }
 
 func TestAnInstallOutsideAnyVenv(t *testing.T) {
-	s := newScene(t, map[string]string{"src/till.py": module}, "python3")
+	s := newScene(t, map[string]string{"src/till.py": module, "test.sh": `PYTHONPATH=tests "$@"`}, "python3")
 	s.sh(s.Checkout, `site=$(python3 -m site --user-site); mkdir -p "$site"; echo "$PWD/src" >"$site/easy-install.pth"`)
 	s.sh(s.Checkout, `mkdir src/till.egg-info; printf 'Name: till\nVersion: 7\n' >src/till.egg-info/PKG-INFO; touch src/draft.py`)
 	s.want(`python3 -c 'import importlib.metadata as m; print(m.version("till")); import draft' 2>/dev/null || echo no draft`, "7\nno draft")
-	for _, prefix := range []string{"", "PYTHONPATH=tests ", `export PYTHONPATH="$PWD"; `} {
+	for _, prefix := range []string{"", "PYTHONPATH=tests ", `export PYTHONPATH="$PWD"; `, "sh test.sh "} {
 		s.want(prefix+`python3 -c 'import till; print(till.whose)'`, "task")
 	}
 }
@@ -204,6 +207,22 @@ func TestVariablesAndWords(t *testing.T) {
 	s.want(`cat "$DATA/a"`, "task")
 	s.want(`echo "$FLAGS"`, "-v -I"+s.Dir+"/data/ --db=file://"+s.Dir+"/new.db")
 	s.want(`cat '`+s.Checkout+`/data/a' "`+s.Checkout+`/data/a" ~/alias/data/*`, "tasktasktask")
+}
+
+func TestPathsInScriptsAndSettings(t *testing.T) {
+	s := newScene(t, map[string]string{"whose": "WHOSE", "ci/test": "", "ci/lib.sh": "", "go.mod": "", "notes.txt": ""})
+	s.sh(s.Dir, `echo '. "$(dirname "$0")/lib.sh"; cat whose' >ci/test
+		echo 'cd "$HOME/my repo"' | sed "s#.HOME#$HOME#" | tee ci/lib.sh >notes.txt
+		echo "replace lib => \"$HOME/my repo/ci\"" >go.mod`)
+	const all = `cat ci/* go.mod; ls -l ci | cut -c1-10`
+	before := s.sh(s.Dir, all)
+	s.want("sh ci/test", "task")
+	s.want("cd ci && bash ./test", "task")
+	s.want("grep -o 'tree/ci' go.mod", "tree/ci")
+	s.want("grep -o 'my repo' notes.txt", "my repo")
+	if after := s.sh(s.Dir, all); after != before {
+		t.Errorf("the scripts were\n%s\nand are\n%s", before, after)
+	}
 }
 
 func TestGoWorkspace(t *testing.T) {

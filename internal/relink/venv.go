@@ -27,7 +27,6 @@ var (
 	// venvProgram matches a relative path to a program, and its group the folder above bin.
 	venvProgram = lazy.Compile(`(?:^|[\s'"=;&|(@]|\$\{?PWD\}?/)([\w.][\w./-]*)/bin\b`)
 	makesVenv   = lazy.Compile(`-m\s*venv\b|\bvirtualenv\s|\buv (venv|sync|run)\b`)
-	callsMake   = lazy.Compile(`\bmake\b`)
 )
 
 func isVenv(dir string) bool {
@@ -66,15 +65,7 @@ func (m *mapping) provideVenvs(dir, script string) {
 	if !m.python {
 		return
 	}
-	files := strings.Fields(script)
-	if callsMake.MatchString(script) {
-		files = append(files, "Makefile")
-	}
-	for _, file := range files {
-		if filepath.IsLocal(file) && (file == "Makefile" || strings.HasSuffix(file, ".sh") || strings.HasPrefix(file, "./")) {
-			script += "\n" + text(filepath.Join(dir, file))
-		}
-	}
+	script, _ = m.scriptsOf(dir, script)
 	from, err := filepath.Rel(m.Dir, dir)
 	if err != nil || makesVenv.MatchString(script) {
 		return

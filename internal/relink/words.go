@@ -74,17 +74,20 @@ func (m *mapping) plain(text string) string {
 // script rewrites a shell's script. Only the clone's part of a path is quoted, so
 // that a pattern or a variable in the rest still expands.
 func (m *mapping) script(script, home string) string {
-	script = m.rewrite(script, home, func(before, path string) string {
+	return m.rewrite(script, home, func(before, path string) string {
 		root := m.Dir
 		if inside(m.Temp, path) {
 			root = m.Temp
 		}
 		return wordAfter(before, root) + path[len(root):]
 	})
+}
+
+// keepHook puts Python's hook back wherever a script sets PYTHONPATH.
+func (m *mapping) keepHook(script string) string {
 	if !m.python {
 		return script
 	}
-	// A script that sets the variable would drop the hook.
 	for _, at := range slices.Backward(setsPythonPath.FindAllStringIndex(script, -1)) {
 		before := script[:at[1]-1]
 		script = before + wordAfter(before, m.hooks()) + ":" + script[len(before):]
@@ -92,7 +95,7 @@ func (m *mapping) script(script, home string) string {
 	return script
 }
 
-var setsPythonPath = lazy.Compile(`\bPYTHONPATH=[\w./$"']`)
+var setsPythonPath = lazy.Compile(`\bPYTHONPATH(=| :?= )[\w./$"']`)
 
 // wordAfter spells a path for the place at which a script has got to.
 func wordAfter(script, path string) string {

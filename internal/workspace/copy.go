@@ -22,16 +22,30 @@ func (r *Repo) CheckCopy(paths []string) error {
 func (r *Repo) CopyVersions(paths []string) (versions []string) {
 	sources, _ := r.copies(paths) // Reset reports what cannot be copied
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		if info, err := os.Stat(sources[name]); err == nil {
+		if info, err := os.Stat(sources[name].path); err == nil {
 			versions = append(versions, fmt.Sprint(name, " ", info.Size(), info.ModTime().UnixNano()))
 		}
 	}
 	return versions
 }
 
-// copies maps each file at or below the paths to where its content is.
-func (r *Repo) copies(paths []string) (map[string]string, error) {
-	sources := map[string]string{}
+// copiedFile is where a copy's content is, and the target if the copy is to be a link.
+type copiedFile struct{ path, link string }
+
+func (f copiedFile) place(to string) error {
+	if f.link == "" {
+		return copyFile(f.path, to)
+	}
+	if err := errors.Join(removeAll(to), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
+		return err
+	}
+	return os.Symlink(f.link, to)
+}
+
+// copies lists each file at or below the paths. In a folder, as in node_modules, a link
+// to another of its files or to a folder stays a link, which leads to the clone's own.
+func (r *Repo) copies(paths []string) (map[string]copiedFile, error) {
+	sources := map[string]copiedFile{}
 	for _, given := range paths {
 		top, err := r.copySource(given)
 		if err != nil {
@@ -42,13 +56,20 @@ func (r *Repo) copies(paths []string) (map[string]string, error) {
 				return err
 			}
 			name := filepath.Join(given, strings.TrimPrefix(found, top))
-			if sources[name], err = r.copySource(name); err != nil {
+			var file copiedFile
+			if file.path, err = r.copySource(name); err != nil {
 				return err
 			}
-			if info, err := os.Stat(sources[name]); err != nil || !info.Mode().IsRegular() {
+			switch info, errStat := os.Stat(file.path); {
+			case errStat != nil || !info.Mode().IsRegular() && !info.IsDir():
 				return fmt.Errorf("copy: %q is not a plain file; list the files themselves", name)
+			case file.path != found && strings.HasPrefix(file.path, top+"/"):
+				file.link, err = filepath.Rel(filepath.Dir(found), file.path)
+			case info.IsDir():
+				file.link, err = filepath.Rel(filepath.Join(r.Root(), filepath.Dir(name)), file.path)
 			}
-			return nil
+			sources[name] = file
+			return err
 		})
 		if err != nil {
 			return nil, err
@@ -83,7 +104,7 @@ func isCheckoutPath(name string) bool {
 
 // placeCopies replaces the copied files with fresh ones. A file that the
 // commit tracks keeps the commit's content.
-func (c *Clone) placeCopies(sources map[string]string, tracked []entry) error {
+func (c *Clone) placeCopies(sources map[string]copiedFile, tracked []entry) error {
 	stale, err := c.readSet(copiedList)
 	if err != nil {
 		return err
@@ -109,7 +130,7 @@ func (c *Clone) placeCopies(sources map[string]string, tracked []entry) error {
 		if behindLink(c.worktree, name) {
 			return fmt.Errorf("copy: %q lies behind a link in the task's worktree; list the path that the link leads to", name)
 		}
-		if err := copyFile(sources[name], filepath.Join(c.worktree, name)); err != nil {
+		if err := sources[name].place(filepath.Join(c.worktree, name)); err != nil {
 			return fmt.Errorf("copy: %w", err)
 		}
 	}

@@ -28,7 +28,7 @@ func (r *Repo) Excerpt(ctx context.Context, dir string, commit task.Commit, copi
 		return nil, err
 	}
 	for name, source := range sources {
-		if err := copyFile(source, filepath.Join(dir, name)); err != nil {
+		if err := source.place(filepath.Join(dir, name)); err != nil {
 			return nil, fmt.Errorf("copy: %w", err)
 		}
 	}

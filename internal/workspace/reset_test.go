@@ -73,6 +73,15 @@ func TestCopiesAreFreshAndNeverCommitted(t *testing.T) {
 	f.equal(f.agent(`cat .env ~/outside; ls src; git status --porcelain`), "rotated\nmine\na.txt\nnew")
 }
 
+func TestACopiedFolderKeepsItsLinks(t *testing.T) {
+	f := newFixture(t, standard+`mkdir -p deps/.bin deps/tool; echo tool >deps/tool/run; ln -s ../tool/run deps/.bin/run
+		ln -s tool deps/alias; ln -s "$PWD/src" deps/own`, "deps")
+	commit := f.work(`echo two >src/a.txt`)
+	f.equal(f.changed(commit), "src/a.txt")
+	f.reset(commit)
+	f.equal(f.agent(`readlink deps/.bin/run; cat deps/alias/run deps/own/a.txt; git status --porcelain`), "../tool/run\ntool\ntwo")
+}
+
 func TestCopiesMustBeInTheCheckout(t *testing.T) {
 	f := newFixture(t, standard+`touch ~/outside; ln -s ~/outside link; mkdir d; ln -s ../../outside d/link; mkfifo pipe`)
 	for _, name := range []string{"", ".", "../outside", f.root + "/b.txt", "link", "d", ".git/config"} {
