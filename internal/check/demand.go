@@ -45,7 +45,7 @@ var (
 	testBefore    = lazy.Compile(`(?i)` + aTest + `(?: named| called)?:? ` + anyQuotes + `$`)
 	testAfter     = lazy.Compile(`(?i)^` + anyQuotes + ` ` + aTest + `\b`)
 	passAfter     = lazy.Compile(`(?i)^` + anyQuotes + ` (?:(?:to |should |must )?pass|fails|is failing)\b`)
-	makeBefore    = lazy.Compile(`(?i)(?:^|\bmake |[.!?] )` + anyQuotes + `$`)
+	makeBefore    = lazy.Compile(`(?i)(?:^|\bmake |[.!?] )` + anyQuotes + `(?:\w+::)*$`)
 	quoteBefore   = lazy.Compile(quotes + `$`)
 
 	// The rest match around a name that is something else's, or that of a test which the task does not want run.
@@ -58,7 +58,13 @@ var (
 		`(?:\b(?:should|can|must|may) (?:be|stay|remain) (?:skipped|deleted|removed|renamed|disabled|ignored)|[,:;] (?:so |please )?` + retire + ` it\b))`)
 	keptBefore  = lazy.Compile(`(?i)` + negation + ` (?:\w+ (?:or |and )?)?` + retire + ` (?:\S+ ){0,3}` + anyQuotes + `$`)
 	addedBefore = lazy.Compile(`(?i)\b(?:add|write)\b` + sameSentence + `$`)
-	idleAfter   = lazy.Compile(`(?i)^` + sameSentence + `\b(?:skip|xfail|expected)`)
+	// An aside says that a test is not to be touched or cannot run, or speaks of its comments.
+	asideBefore = lazy.Compile(`(?i)(?:(?:` + negation + `|\bwithout) touch(?:ing)?|\b(?:docstring|comments?|typo|name) (?:of|in|on|above))(?: the)?(?: tests?)? ` + listedTests + anyQuotes + `$`)
+	asideAfter  = lazy.Compile(`(?i)^` + anyQuotes + `(?: test)?(?:` + sameSentence + `\b(?:and|so it))? (?:(?:is|gets|will be) (?:always )?skipped (?:here|locally)|` +
+		`is (?:unrelated|out of scope)|(?:will not|won['’]t|cannot|can['’]t) run (?:here|locally))\b`)
+	wantedAfter  = lazy.Compile(`(?i)\b(?:(?:make|get|fix|enable|unskip|run) (?:it|that|this)|it (?:should|must|has to|needs to) (?:pass|run))\b`)
+	wantedBefore = lazy.Compile(`(?i)\bit (?:to )?pass\b` + sameSentence + `$`)
+	idleAfter    = lazy.Compile(`(?i)^` + sameSentence + `\b(?:skip|xfail|expected)`)
 )
 
 // demands finds the tests that a text may ask for: by a name that only a test would
@@ -119,6 +125,8 @@ func (p place) waived() bool {
 		return false
 	case notTestBefore.MatchString(p.before), notTestAfter.MatchString(p.after):
 		return true
+	case asideBefore.MatchString(p.before), asideAfter.MatchString(p.after):
+		return !urgedAfter.MatchString(p.after) && !wantedAfter.MatchString(p.after) && !wantedBefore.MatchString(p.before)
 	case exampleBefore.MatchString(p.before):
 		return !urgedAfter.MatchString(p.after)
 	case retiredBefore.MatchString(p.before):

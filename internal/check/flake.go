@@ -63,7 +63,8 @@ func (r Runner) findFlakes(ctx context.Context, job Job, t trial, work *series) 
 		if before[name].Status == testlog.Failed {
 			failures++
 		}
-		return failures < steady
+		// One that has passed by itself is not steady, and may yet pass among the others.
+		return failures < steady || work.passed(name)
 	})
 	if err != nil || !work.reachedEnd() {
 		return nil, err

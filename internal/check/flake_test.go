@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/belay/belay/internal/task"
 )
@@ -138,5 +139,32 @@ func TestRerunsEndAtTheirTimeLimit(t *testing.T) {
 	rep := verify(t, r, job)
 	if runs, _ := os.ReadFile(filepath.Join(counts, "work")); !rep.Green() || len(runs) != 2 {
 		t.Errorf("after %d runs: %+v", len(runs), rep)
+	}
+}
+
+func TestOneTimeoutIsAFlake(t *testing.T) {
+	r, bench := newRunner(t)
+	r.Env = r.Env.With("STRUCK=" + filepath.Join(t.TempDir(), "struck"))
+	job := Job{Suite: suiteOf(`if [ -e work ] && mkdir "$STRUCK" 2>/dev/null; then sleep 600; fi`), Base: bench.commit(files{"base": ""})}
+	job.Suite.Checks[0].Timeout, job.Commit = task.Duration(5*time.Second), bench.commit(files{"work": ""})
+	if rep := verify(t, r, job); !rep.Green() || len(rep.Flakes()) != 1 {
+		t.Errorf("got %+v", rep)
+	}
+}
+
+func TestAnOldFlakeOfEverySecondRun(t *testing.T) {
+	const everySecond = `import os, unittest
+class ClockTest(unittest.TestCase):
+  def test_clock(self):
+    with open(os.environ["COUNTS"] + "/" + str(os.path.exists("work")), "a") as runs:
+      runs.write(".")
+      self.assertEqual(runs.tell() % 2, 0)
+`
+	r, bench := newRunner(t, "python3")
+	r.Env = r.Env.With("COUNTS=" + t.TempDir())
+	job := Job{Suite: suiteOf(unittests), Base: bench.commit(files{"test_clock.py": everySecond})}
+	job.Commit = bench.commit(files{"work": ""})
+	if rep := verify(t, r, job); !rep.Green() || len(rep.Flakes()) != 1 {
+		t.Errorf("got %+v", rep)
 	}
 }

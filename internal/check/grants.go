@@ -124,15 +124,18 @@ func (w *watch) controlGrants(ctx context.Context, rep task.CheckReport) ([]task
 	}}, nil
 }
 
-const theChecks = `((the|all|our|these|those|any|some|of|failing|broken|red|unit|integration|test)\s+)*(tests?|specs?|suite|checks?|ci|build|pipeline)\b`
+const theChecks = `((the|all|our|these|those|any|some|of|failing|broken|red|unit|integration|test)\s+)*(tests?|specs?|suite|checks?|ci|build|pipeline|pytest|jest)\b`
+
+// someTests also matches tests that a word singles out.
+const someTests = `(` + theChecks + `|(the\s+)?\w+\s+tests?\b)`
 
 var (
 	// wantsGreen matches a task whose first words ask for passing checks. Later in a
 	// text, the same words are only a condition on other work.
-	wantsGreen = lazy.Compile(`(?i)\A\W*(please\s+)?(` +
-		`(make|get|turn)\s+` + theChecks + `[^.\n]{0,40}\b(pass(ing)?|green|succeed|work(ing)?)\b|` +
+	wantsGreen = lazy.Compile(`(?i)\A\W*((can|could)\s+you\s+)?(please\s+)?(` +
+		`(make|get|turn)\s+` + someTests + `[^.\n]{0,40}\b(pass(ing)?|green|succeed|work(ing)?)\b|` +
 		`(fix|repair|mend)\s+` + theChecks + `\s*([.,;:!\n]|$|(fail\w*|that|which|in|on|and|so)\b)|` +
-		theChecks + `\s+(is\s+|are\s+)?(fail\w*|red|broken)\b)`)
+		someTests + `\s+(is\s+|are\s+)?(fail\w*|red|broken)\b)`)
 	// wantsProse matches a task for which words or layout may be the whole work.
 	wantsProse = lazy.Compile(`(?i)\b(comments?|doc(s|ument\w*|strings?)?|readme|changelog|licen[sc]e|typos?|spell\w*|word(ing)?|(re)?format\w*|indent\w*|white ?space|guide|manual)\b|\.(md|rst|adoc)\b`)
 )

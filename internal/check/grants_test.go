@@ -117,6 +117,10 @@ func TestTasksThatAskForGreen(t *testing.T) {
 	for text, want := range map[string]bool{
 		"make the failing tests pass":                 true,
 		"Get CI green again":                          true,
+		"Can you get pytest green again?":             true,
+		"The quantity test is failing; make it pass":  true,
+		"make the quantity test pass":                 true,
+		"The docker build fails":                      false,
 		"Fix the tests.":                              true,
 		"fix the failing unit tests in billing":       true,
 		"Tests are failing on main":                   true,

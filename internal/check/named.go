@@ -17,13 +17,22 @@ import (
 )
 
 var (
-	// runsNoTests matches the name or the command of a check that only reads or builds the code.
-	runsNoTests = lazy.Compile(`(?i)lint|fmt|format|style|types?(check)?\b|\bvet\b|build|compile|^\s*true\s*$`)
-	// quietUnittest matches a command that names its tests once -v is added.
-	quietUnittest = lazy.Compile(`-m unittest\b`)
+	readsOrBuilds = lazy.Compile(`(?i)lint|fmt|format|style|types?(check)?\b|\bvet\b|build|compile`)
+	saysTest      = lazy.Compile(`(?i)(\b|_|py|unit)(test|spec)s?\b`)
 	// holdsTests matches a file in which a runner looks for tests, as it does not in their helpers.
 	holdsTests = lazy.Compile(`(^|/)(test[^/]*\.py|[^/]*[._-](test|spec)s?\.\w+|[^/]*Tests?\.\w+|(test|__tests__)/[^/]*\.[cm]?[jt]sx?|[^/]*\.rs)$`)
 )
+
+// verbosePython, put before a command, has pytest and unittest name every test,
+// whatever their flags and however deep in a script they run.
+const verbosePython = `belay_site=$(mktemp -d "${TMPDIR:-/tmp}/site.XXXXXX") && echo '
+import unittest
+run = unittest.TextTestRunner.run
+unittest.TextTestRunner.run = lambda self, test: setattr(self, "verbosity", 2) or run(self, test)
+' >"$belay_site/sitecustomize.py"
+trap 'rm -r "$belay_site"' EXIT
+export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$belay_site" PYTEST_ADDOPTS="-vvv $PYTEST_ADDOPTS"
+`
 
 // requireNamedTests turns a green report into a fault of the environment if a test that
 // the task names was not seen to pass. One that ran on the base commit is the guard's.
@@ -148,8 +157,11 @@ func (c *rollCall) miss(ctx context.Context, d demand) (string, error) {
 	return "", nil
 }
 
+// ran looks at the innermost tests, since one passes whose subtests are all skipped.
 func ran(tests []testlog.Test) bool {
-	return slices.ContainsFunc(tests, func(test testlog.Test) bool { return test.Status != testlog.Skipped })
+	return slices.ContainsFunc(tests, func(test testlog.Test) bool {
+		return test.Status != testlog.Skipped && !slices.ContainsFunc(tests, func(inner testlog.Test) bool { return inner.Under(test) })
+	})
 }
 
 // idle lists the groups in which no test ran.
@@ -181,10 +193,11 @@ func (c *rollCall) askAgain(ctx context.Context, d demand, file string) (groups 
 		if !mayRun(check, file) {
 			continue
 		}
-		if o.Unnamed.Passed > 0 && quietUnittest.MatchString(check.Run) && loneCommand.MatchString(strings.TrimSpace(check.Run)) {
-			check.Run = strings.TrimSpace(check.Run) + " -v"
-			o, err = c.rerun(ctx, "verbose", c.afterBuilds(ctx, c.suite, check, c.job.Commit), c.job.Commit)
-			if errors.As(err, new(*SetupError)) {
+		if o.Unnamed.Passed > 0 && path.Ext(file) == ".py" {
+			verbose := check
+			verbose.Run = verbosePython + check.Run
+			o, err = c.rerun(ctx, "verbose", c.afterBuilds(ctx, c.suite, verbose, c.job.Commit), c.job.Commit)
+			if errors.As(err, new(*SetupError)) || err == nil && !o.ranThrough() {
 				return nil, false, nil
 			}
 			if err != nil {
@@ -196,10 +209,16 @@ func (c *rollCall) askAgain(ctx context.Context, d demand, file string) (groups 
 			return d.groups(tests), false, nil
 		}
 		naming = naming || o.Readable()
-		hidden = hidden || !o.Readable() && !linter.MatchString(check.Run) && !runsNoTests.MatchString(check.Name) && !runsNoTests.MatchString(check.Run)
+		hidden = hidden || !o.Readable() && !onlyReads(check)
 		leftOut = leftOut || o.Unnamed.Skipped > 0 || strings.Contains(o.Output, " deselected")
 	}
 	return d.groups(tests), leftOut || naming && !hidden, nil
+}
+
+// onlyReads reports whether a check, by its name and command, runs no tests.
+func onlyReads(c task.Check) bool {
+	words := c.Name + "\n" + c.Run
+	return linter.MatchString(c.Run) || strings.TrimSpace(c.Run) == "true" || readsOrBuilds.MatchString(words) && !saysTest.MatchString(words)
 }
 
 // runners pairs the endings of a language's files with the commands that run them.

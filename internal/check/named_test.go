@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -30,6 +31,14 @@ func TestDemands(t *testing.T) {
 		"Add a test_mode flag, and the setting `test_url`":         "",
 		"Support --test_mode and test_level=3 in the latest build": "",
 		"Delete the obsolete tests test_a, test_b and test_c":      "",
+		"Make test_a pass without touching test_b":                 "test_a",
+		"Make it pass, and don't touch test_a":                     "test_a",
+		"Note that test_a needs a database and is skipped locally": "",
+		"test_a is skipped here; make it pass":                     "test_a",
+		"test_a is skipped locally, but fails in CI":               "test_a",
+		"Fix the typo in the docstring of test_a":                  "",
+		"test_a fails. Fix it without touching test_b":             "test_a",
+		"make tests::total pass":                                   "total",
 		"Rename test_a to test_b":                                  "",
 		"Skip test_a on Windows. Mark test_b as xfail":             "",
 		"test_a needs a database and can stay skipped":             "",
@@ -79,6 +88,9 @@ func TestANamedTestMustBeSeenToPass(t *testing.T) {
 		{name: "passes in pytest", run: pytest, base: body},
 		{name: "skipped", base: skip + body, asks: true},
 		{name: "skipped quietly", run: "python3 -m unittest", base: skip + body, asks: true},
+		{name: "skipped quietly in a script", run: "sh -c 'python3 -m unittest -q' 2>&1", base: skip + body, asks: true},
+		{name: "skipped in pytest that lists no passes", run: pytest + " -rs", base: skip + body, asks: true},
+		{name: "passes in pytest that lists no passes", run: pytest + " -rs", base: body},
 		{name: "skipped in pytest", run: pytest, base: skip + body, asks: true},
 		{name: "expected to fail", base: xfail, asks: true},
 		{name: "deselected", run: pytest + " -k other", base: body, asks: true},
@@ -108,6 +120,27 @@ func TestANamedTestMustBeSeenToPass(t *testing.T) {
 				t.Errorf("with the variable: %+v", rep)
 			}
 		})
+	}
+}
+
+func TestANamedTestAmongOtherChecks(t *testing.T) {
+	const goOutput = "=== RUN   TestDB\n=== RUN   TestDB/pg\n--- PASS: TestDB (0.00s)\n    --- %s: TestDB/pg (0.00s)\nPASS\nok  \tshop\t0.1s\n"
+	for _, c := range []struct {
+		name, silent, output string
+		asks                 bool
+	}{
+		{"a subtest passes", "build", fmt.Sprintf(goOutput, "PASS"), false},
+		{"all subtests are skipped", "build", fmt.Sprintf(goOutput, "SKIP"), true},
+		{"no check can have run it", "build", "ok 1 - smoke\n", true},
+		{"a silent check may have", "build-and-test", "ok 1 - smoke\n", false},
+	} {
+		r, bench := newRunner(t)
+		job := Job{Task: "Make TestDB pass", Suite: task.Suite{Checks: []task.Check{{Name: c.silent, Run: ":"}, {Name: "unit", Run: "cat output"}}}}
+		job.Base = bench.commit(files{"output": c.output, "db_test.go": "package shop\nfunc TestDB(t *testing.T) {}\n"})
+		job.Commit = bench.commit(files{"db.go": "package shop\n"})
+		if rep := verify(t, r, job); rep.Green() == c.asks || rep.Stranded() != c.asks {
+			t.Errorf("%s: %+v", c.name, rep)
+		}
 	}
 }
 

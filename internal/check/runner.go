@@ -129,7 +129,7 @@ func (r Runner) try(ctx context.Context, job Job, suite task.Suite, c task.Check
 		check: c, now: o, known: job.Allowed.KnownFailures, text: job.Task,
 		planned: !job.has(c), testsMayChange: len(job.Allowed.TestChanges) > 0,
 	}
-	if o == nil || !o.red() || o.TimedOut {
+	if o == nil || !o.red() || o.TimedOut && !o.reachedEnd() {
 		return t, nil
 	}
 	var err error

@@ -57,9 +57,10 @@ func outcomes(o *observation) map[string]testlog.Test {
 
 func isNamed(test testlog.Test) bool { return test.Name != wholeCheck }
 
-// reachedEnd reports whether a run ended by itself, with all or none of its failures named.
+// reachedEnd reports whether all or none of a run's failures are named. A timeout
+// is one more failure only of a check that names no tests.
 func (o *observation) reachedEnd() bool {
-	return o.ranThrough() || !o.TimedOut && len(o.Breakages) == 0 && len(o.Failing()) == 0
+	return o.ranThrough() || (!o.TimedOut || !o.Readable()) && len(o.Breakages) == 0 && len(o.Failing()) == 0
 }
 
 func (s *series) reachedEnd() bool {
