@@ -42,6 +42,8 @@ export const Belay = async (_, { headers, calls, npmOffline, journal }) => {
       const kept = messages.filter(({ info, parts }) => info.role !== "assistant" || parts.some(saysSomething))
       messages.splice(0, messages.length, ...kept)
     },
+    // On a busy machine a tool can run before the CLI has printed its reply's first event.
+    "tool.execute.before": async ({ sessionID }) => say({ type: "belay_tool", sessionID }),
     // This runs before each model call. One that must not be made waits here
     // until Belay, which has seen the reason, ends the process.
     "chat.headers": async (_, request) => {

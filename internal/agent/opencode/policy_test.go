@@ -128,3 +128,16 @@ func TestCharges(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolThatRunsBeforeItsReplyIsPrintedLeavesTheConversationToResume(t *testing.T) {
+	const ready, tool, start = `{"type":"belay_ready"}`, `{"type":"belay_tool","sessionID":"a"}`, `{"type":"step_start","sessionID":"a"}`
+	for calls, orders := range [][][]string{1: {{tool}, {tool, tool, start}, {start, tool}}, 2: {{tool, start, tool, start}}} {
+		for _, lines := range orders {
+			scene, _ := replay(t, agent.Definition{}, append([]string{ready}, lines...)...)
+			session, err := headless.OpenSession(scene.Request)
+			if err != nil || session.ID != "a" || session.Calls != calls {
+				t.Errorf("%v left %+v, %v; want the conversation, after %d calls", lines, session, err, calls)
+			}
+		}
+	}
+}

@@ -18,6 +18,8 @@ type stream struct {
 	// charged holds the ids of the calls that have been charged.
 	charged []string
 
+	// begunEarly marks a first reply whose tool was heard of before its start.
+	begunEarly bool
 	// ready marks that the plugin is loaded.
 	ready    bool
 	stopping bool
@@ -67,8 +69,16 @@ func (s *stream) event(e event) error {
 		return retried(e.Message, time.Duration(e.WaitMS)*time.Millisecond)
 	case "error":
 		return e.Error.fault()
+	case "belay_tool":
+		if s.session.ID == "" {
+			s.begunEarly = true
+			return s.begin(e.SessionID)
+		}
 	case "step_start":
-		return s.begin(e.SessionID)
+		if !s.begunEarly {
+			return s.begin(e.SessionID)
+		}
+		s.begunEarly = false
 	case "text":
 		if text := strings.TrimSpace(e.Part.Text); text != "" {
 			s.reply.text += e.Part.Text
