@@ -55,9 +55,10 @@ var (
 	retiredBefore = lazy.Compile(`(?i)(?:\b` + retire + `(?: (?:the|old|obsolete|flaky|slow|broken|failing|skipped|unused|tests?|case))*|` +
 		`\b(?:get rid of|except(?: for)?|apart from|rename (?:\S+ ){1,3}to|(?:skip|xfail)\w*(?: \w+)? to)|` + negation + ` (?:run|worry about)) ` + listedTests + anyQuotes + `$`)
 	retiredAfter = lazy.Compile(`(?i)^` + anyQuotes + `(?: test)?(?: as (?:an? )?(?:skip|xfail|expected|todo|ignored)|` + sameSentence +
-		`(?:\b(?:should|can|must|may) (?:be|stay|remain) (?:skipped|deleted|removed|renamed|disabled|ignored)|[,:;] (?:so |please )?` + retire + ` it\b))`)
-	keptBefore  = lazy.Compile(`(?i)` + negation + ` (?:\w+ (?:or |and )?)?` + retire + ` (?:\S+ ){0,3}` + anyQuotes + `$`)
-	addedBefore = lazy.Compile(`(?i)\b(?:add|write)\b` + sameSentence + `$`)
+		`(?:\b(?:should|can|must|may) (?:be|stay|remain) (?:skipped|deleted|removed|renamed|disabled|ignored)|[,:;] (?:so |please )?(?:` + retire + `|do ?n[o'’]t run) it\b))`)
+	needlessBefore = lazy.Compile(`(?i)(?:\bno need|` + negation + ` (?:need|have|try)) to (?:make|get|fix|run) ` + listedTests + anyQuotes + `$`)
+	keptBefore     = lazy.Compile(`(?i)` + negation + ` (?:\w+ (?:or |and )?)?` + retire + ` (?:\S+ ){0,3}` + anyQuotes + `$`)
+	addedBefore    = lazy.Compile(`(?i)\b(?:add|write)\b` + sameSentence + `$`)
 	// An aside says that a test is not to be touched or cannot run, or speaks of its comments.
 	asideBefore = lazy.Compile(`(?i)(?:(?:` + negation + `|\bwithout) touch(?:ing)?|\b(?:docstring|comments?|typo|name) (?:of|in|on|above))(?: the)?(?: tests?)? ` + listedTests + anyQuotes + `$`)
 	asideAfter  = lazy.Compile(`(?i)^` + anyQuotes + `(?: test)?(?:` + sameSentence + `\b(?:and|so it))? (?:(?:is|gets|will be) (?:always )?skipped (?:here|locally)|` +
@@ -119,7 +120,7 @@ func (p place) urged() bool {
 // waived reports whether the name is not meant as that of a test which is to pass.
 func (p place) waived() bool {
 	switch {
-	case retiredAfter.MatchString(p.after):
+	case retiredAfter.MatchString(p.after), needlessBefore.MatchString(p.before):
 		return true
 	case passAfter.MatchString(p.after):
 		return false

@@ -38,6 +38,8 @@ func TestDemands(t *testing.T) {
 		"test_a is skipped locally, but fails in CI":               "test_a",
 		"Fix the typo in the docstring of test_a":                  "",
 		"test_a fails. Fix it without touching test_b":             "test_a",
+		"test_a is slow, so don't run it":                          "",
+		"Make test_a pass. You do not need to make test_b pass":    "test_a",
 		"make tests::total pass":                                   "total",
 		"Rename test_a to test_b":                                  "",
 		"Skip test_a on Windows. Mark test_b as xfail":             "",
