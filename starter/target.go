@@ -65,6 +65,9 @@ func (d *Draft) missingTarget(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	if _, local, found := strings.Cut(name, "/"); found && d.repo.RemoteBranch(ctx, local) == name {
+		return fmt.Errorf("--into: %s is a remote's branch, and work lands only on your own; give --into %s, and push it afterwards", name, shell.Word(local))
+	}
 	create := "git branch " + shell.Word(name)
 	if tracked := d.repo.RemoteBranch(ctx, name); tracked != "" {
 		create += " " + shell.Word(tracked)
