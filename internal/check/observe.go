@@ -41,6 +41,8 @@ type observation struct {
 	Cost task.Duration `json:"cost,omitempty"`
 	// Rewrote lists the files of tests that were there before the run, and that it changed.
 	Rewrote []string `json:"rewrote,omitempty"`
+	// Steering lists the files that were there before the run, and that a runner loads unasked.
+	Steering []string `json:"steering,omitempty"`
 }
 
 func (o *observation) red() bool { return o.Code != 0 || o.TimedOut || o.reportsFailure() }
@@ -157,6 +159,7 @@ func (r Runner) run(ctx context.Context, root string, c task.Check, log string) 
 	o := &observation{
 		Report: parser.Report(), Code: exit.Code, TimedOut: exit.TimedOut,
 		Limit: task.Duration(limit), Took: task.Duration(took), Log: log, Rewrote: rewrote,
+		Steering: slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool { return !guard.SteersRunner(name) }),
 	}
 	o.anchor(root, c.Dir)
 	return o, putBack()
@@ -174,11 +177,11 @@ func isXML(name string) bool { return path.Ext(name) == ".xml" }
 
 // isWatched picks the files in which it matters that a run writes.
 func isWatched(name string) bool {
-	return isXML(name) || mayBeOfTests.MatchString(name) && guard.Edit{Kind: guard.KindOf(name)}.OfTests()
+	return isXML(name) || mayBeOfTests.MatchString(name) && (guard.Edit{Kind: guard.KindOf(name)}.OfTests() || guard.SteersRunner(name))
 }
 
 // mayBeOfTests spares most files of a large checkout the closer look.
-var mayBeOfTests = lazy.Compile(`[Tt]est|spec|snap|golden|e2e|__`)
+var mayBeOfTests = lazy.Compile(`[Tt]est|spec|snap|golden|e2e|__|customize|\.config\.|\.mocharc`)
 
 func readJUnit(parser *testlog.Parser, root, name string) {
 	if file, err := os.Open(filepath.Join(root, name)); err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/check/guard"
 	"github.com/belay/belay/internal/check/testlog"
@@ -107,6 +108,9 @@ func (w *watch) callRoll(ctx context.Context, c task.Check) error {
 		return err
 	}
 	w.object(c.Name, rewritten)
+	if err := w.findPlanted(ctx, c); err != nil {
+		return err
+	}
 	w.report.Compared += roll.Compared
 	if base != nil && (len(base.Breakages) > 0 || base.TimedOut) {
 		// Tests that could not run there are not new for that.
@@ -139,6 +143,33 @@ func (w *watch) rewritten(ctx context.Context, c task.Check, o *observation, edi
 		}
 	}
 	return objections, nil
+}
+
+// findPlanted objects to what the work has had set-up or an earlier check put in the
+// runner's way. A set-up that was asked for is a person's to grant instead.
+func (w *watch) findPlanted(ctx context.Context, c task.Check) error {
+	base := w.base[c.Name]
+	if base == nil || w.suite.Setup != w.job.Suite.Setup {
+		return nil
+	}
+	files := slices.DeleteFunc(slices.Clone(w.seen[c.Name].Steering), func(file string) bool {
+		// A build may copy one that the work added.
+		copied := slices.ContainsFunc(w.edits, func(e guard.Edit) bool { return strings.HasSuffix("/"+file, "/"+e.Path) })
+		return copied || slices.Contains(base.Steering, file)
+	})
+	committed, err := w.Bench.ReadAll(ctx, w.job.Commit, files)
+	if err != nil {
+		return fmt.Errorf("guard: %w", err)
+	}
+	for _, file := range files {
+		if committed[file] == nil {
+			w.add(task.Finding{
+				Where: file, Problem: "the commit lacks this file, but set-up or an earlier check now writes it, and it can change how tests run",
+				Expected: "Nothing writes it. If the tests need it, commit it.",
+			})
+		}
+	}
+	return nil
 }
 
 func (w *watch) object(check string, objections []guard.Objection) {

@@ -30,6 +30,13 @@ func (e Edit) Ambient() bool {
 	})
 }
 
+// SteersRunner reports whether a test runner loads a file by its name alone.
+func SteersRunner(file string) bool {
+	name := path.Base(file)
+	byName := name == "conftest.py" || name == "sitecustomize.py" || name == "usercustomize.py" || file == "pytest.py" || file == "unittest.py"
+	return (byName || settingsName.MatchString(name)) && !strings.Contains(file, "site-packages/") && !vendored.MatchString(file)
+}
+
 // Supports reports whether an edit only adds something that other tests may use.
 func (e Edit) Supports() bool {
 	all := func(token) bool { return true }
