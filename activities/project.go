@@ -89,7 +89,9 @@ func (s *site) complete(ctx context.Context, spec task.Spec) (task.Spec, error) 
 		}
 		spec.Suite, _ = check.Detect(tree, s.launch.Env)
 	}
-	own := Verification{Rules: task.Rules{Suite: spec.Suite, Protect: spec.Protect}, Project: s.Task, NoChecks: spec.NoChecks}
+	own := Verification{
+		Rules: task.Rules{Suite: spec.Suite, Protect: spec.Protect}, Overruled: spec.Overruled, Project: s.Task, NoChecks: spec.NoChecks,
+	}
 	rules, err := s.rulesOn(ctx, own, s.Base, tip)
 	spec.Suite, spec.Protect = rules.Suite, rules.Protect
 	return spec, err

@@ -15,6 +15,7 @@ import (
 // Verification is how a task's work is verified, as far as its target has a say in that.
 type Verification struct {
 	task.Rules
+	Overruled task.Rules `json:"overruled,omitzero"`
 	// Planned are the checks, and PlannedSetup the set-up, among the task's exceptions.
 	Planned      []task.Check `json:"planned,omitempty"`
 	PlannedSetup string       `json:"planned_setup,omitempty"`
@@ -40,6 +41,7 @@ func (s *site) rulesOn(ctx context.Context, v Verification, base, tip task.Commi
 	case errBase != nil && !errors.Is(errBase, errBadRules):
 		return task.Rules{}, errBase
 	}
+	was.File, now.File = was.File.Without(v.Overruled), now.File.Without(v.Overruled)
 	rules := v.Follow(was, now, v.Planned)
 	if v.NoChecks {
 		rules.Suite.Checks = nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/task"
 )
@@ -45,6 +46,21 @@ func (d *Draft) chooseChecks(ctx context.Context, req Request, configured task.S
 		d.notice("The repository has no code yet, so the plan will declare the checks.")
 	}
 	return nil
+}
+
+// committedRules are those of belay.yaml at the checkout's HEAD. There are none if it
+// is missing or unreadable, which a landing reports if it matters.
+func (d *Draft) committedRules(ctx context.Context) task.Rules {
+	head, err := d.repo.Resolve(ctx, "")
+	if err != nil || head == "" {
+		return task.Rules{}
+	}
+	content, err := d.repo.Read(ctx, head, config.RepoFile)
+	if err != nil {
+		return task.Rules{}
+	}
+	rules, _ := config.ReadRules(d.req.Env, config.RepoFile, content)
+	return rules
 }
 
 func namedChecks(req Request) ([]task.Check, error) {

@@ -75,7 +75,7 @@ func (t *taskRun) ticket(c *candidate) *Ticket {
 
 func (t *taskRun) verification() *activities.Verification {
 	return &activities.Verification{
-		Rules:   task.Rules{Suite: t.Spec.Suite, Protect: t.Spec.Protect},
+		Rules: task.Rules{Suite: t.Spec.Suite, Protect: t.Spec.Protect}, Overruled: t.Spec.Overruled,
 		Planned: t.Allowed.Checks, PlannedSetup: t.Allowed.Setup, Project: t.Spec.Project, NoChecks: t.Spec.NoChecks,
 	}
 }

@@ -50,7 +50,7 @@ type Collision struct {
 
 // Terms digests how a commit is verified.
 func Terms(spec Spec, allowed Exceptions) string {
-	parts := append([]string{spec.Suite.Setup, allowed.Setup, fmt.Sprint(spec.Project, spec.NoChecks, spec.Suite.Fixed)}, spec.Protect...)
+	parts := append([]string{spec.Suite.Setup, allowed.Setup, fmt.Sprint(spec.Project, spec.NoChecks, spec.Suite.Fixed, spec.Overruled)}, spec.Protect...)
 	for _, c := range slices.Concat(spec.Suite.Checks, allowed.Checks) {
 		parts = append(parts, c.definition())
 	}

@@ -12,6 +12,16 @@ type Rules struct {
 	Protect []string `json:"protect,omitempty"`
 }
 
+// Without returns the rules that other does not have.
+func (r Rules) Without(other Rules) Rules {
+	if r.Suite.Setup == other.Suite.Setup {
+		r.Suite.Setup = ""
+	}
+	r.Suite.Checks = without(r.Suite.Checks, other.Suite.Checks, Check.definition)
+	r.Protect = without(r.Protect, other.Protect, func(glob string) string { return glob })
+	return r
+}
+
 // AddedChecks are those that one task's plan gave its project, which every later
 // landing runs too. Setup is the plan's, where the project had none.
 type AddedChecks struct {

@@ -21,6 +21,9 @@ type Spec struct {
 	Copy []string `json:"copy,omitempty"`
 	// Protect lists globs of files that the work may not change unasked.
 	Protect []string `json:"protect,omitempty"`
+	// Overruled is what the user's uncommitted belay.yaml had taken out of the committed
+	// one. That is their word, so the target does not bring it back.
+	Overruled Rules `json:"overruled,omitzero"`
 
 	// Approve lists the gates at which the task waits for a person.
 	Approve []Topic `json:"approve,omitempty"`

@@ -11,11 +11,15 @@ func Summarise(last Submission, earlier []Attempt) string {
 	lines := []string{last.Summary}
 	told := []string{last.Summary}
 	for _, a := range earlier {
+		by := "the " + a.RejectedBy.Label()
+		if a.RejectedBy == ByPerson {
+			by = "you"
+		}
 		if a.RejectedBy == ByItself || slices.Contains(told, a.Summary) {
 			continue
 		}
 		told = append(told, a.Summary)
-		lines = append(lines, fmt.Sprintf("Earlier, in round %d, which the %s sent back: %s", a.Round, a.RejectedBy.Label(), a.Summary))
+		lines = append(lines, fmt.Sprintf("Earlier, in round %d, which %s sent back: %s", a.Round, by, a.Summary))
 	}
 	return strings.Join(lines, "\n")
 }
