@@ -89,7 +89,9 @@ func (d *Draft) fill(ctx context.Context, req Request) (err error) {
 		return err
 	}
 	if req.Into != "" || req.Tasks != nil || req.Goal {
-		d.spec.Overruled = d.committedRules(ctx).Without(task.Rules{Suite: cfg.Suite, Protect: cfg.Protect})
+		if err := d.compareCommitted(ctx, cfg); err != nil {
+			return err
+		}
 	}
 	if err := d.chooseChecks(ctx, req, cfg.Suite); err != nil || req.Tasks == nil && !req.Goal {
 		return err

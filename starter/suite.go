@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -48,19 +49,30 @@ func (d *Draft) chooseChecks(ctx context.Context, req Request, configured task.S
 	return nil
 }
 
-// committedRules are those of belay.yaml at the checkout's HEAD. There are none if it
-// is missing or unreadable, which a landing reports if it matters.
-func (d *Draft) committedRules(ctx context.Context) task.Rules {
+// compareCommitted is for work that lands, and so is held to the committed belay.yaml. It
+// notes what the user's uncommitted edits overrule, and refuses a file on the base commit
+// that cannot be read, unless it is the one that those edits mend.
+func (d *Draft) compareCommitted(ctx context.Context, cfg config.Config) error {
 	head, err := d.repo.Resolve(ctx, "")
-	if err != nil || head == "" {
-		return task.Rules{}
-	}
-	content, err := d.repo.Read(ctx, head, config.RepoFile)
 	if err != nil {
-		return task.Rules{}
+		return err
 	}
-	rules, _ := config.ReadRules(d.req.Env, config.RepoFile, content)
-	return rules
+	atHead, errHead := d.repo.ReadAll(ctx, head, []string{config.RepoFile})
+	atBase, errBase := d.repo.ReadAll(ctx, d.spec.Base, []string{config.RepoFile})
+	if err := errors.Join(errHead, errBase); err != nil {
+		return err
+	}
+	own, theirs := atHead[config.RepoFile], atBase[config.RepoFile]
+	if theirs != nil && !bytes.Equal(own, theirs) {
+		name := cmp.Or(d.req.Base, d.req.Into) + ":" + config.RepoFile
+		if _, err := config.ReadRules(d.req.Env, name, theirs); err != nil {
+			return fmt.Errorf("%w; work that lands must pass that file's checks, so commit the correction there", err)
+		}
+	}
+	if committed, err := config.ReadRules(d.req.Env, config.RepoFile, own); err == nil {
+		d.spec.Overruled = committed.Without(task.Rules{Suite: cfg.Suite, Protect: cfg.Protect})
+	}
+	return nil
 }
 
 func namedChecks(req Request) ([]task.Check, error) {
