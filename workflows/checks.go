@@ -33,6 +33,9 @@ func (t *taskRun) check(ctx workflow.Context, c *candidate) (*rejection, error) 
 		t.record(ctx, c.entry(task.EventFlaky, task.Role(task.ByChecks), "failed, and passed when run again: "+strings.Join(flaky, ", "), nil))
 	}
 	if !c.Checks.Green() {
+		if err := t.askAboutSetup(c); err != nil {
+			return nil, err
+		}
 		return c.redChecks(), nil
 	}
 	c.Notes = append(c.Notes, c.Checks.Findings...)

@@ -65,7 +65,7 @@ func (t *taskRun) answerGate(ctx workflow.Context, gate task.Topic, i task.Inter
 		t.reopen(c.Producer)
 		return
 	}
-	// After a grant, the same critic has yet to ask at the land gate.
+	// After a grant, the critic that asked has yet to give its own word.
 	if len(grants) == 0 {
 		c.Cleared++
 	}

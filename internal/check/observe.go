@@ -41,6 +41,8 @@ type observation struct {
 	Cost task.Duration `json:"cost,omitempty"`
 	// Rewrote lists the files of tests that were there before the run, and that it changed.
 	Rewrote []string `json:"rewrote,omitempty"`
+	// Patched means that set-up had changed tracked source, which was put back for the run.
+	Patched bool `json:"patched,omitempty"`
 	// Steering lists the files that were there before the run, and that a runner loads unasked.
 	Steering []string `json:"steering,omitempty"`
 }
@@ -103,6 +105,7 @@ func (r Runner) runAll(ctx context.Context, suite task.Suite, commit task.Commit
 		if err != nil {
 			return nil, fmt.Errorf("check %q: %w", c.Name, err)
 		}
+		runs[i].Patched = r.patchedSource(suite.Setup)
 	}
 	return runs, nil
 }

@@ -83,6 +83,9 @@ func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
 	suite, replaced := amend(job.Suite, job.Allowed)
 	rep, err := r.verify(ctx, suite, job)
 	rep.Replaced = replaced
+	if err == nil && !rep.Green() && job.Requested != nil && !job.Requested.Approved {
+		return r.blameSetup(ctx, job, suite, rep)
+	}
 	if err == nil && rep.Green() {
 		rep, err = r.requireNamedTests(ctx, job, suite, rep)
 	}

@@ -35,7 +35,8 @@ type CheckReport struct {
 	Replaced []Replacement `json:"replaced,omitempty"`
 	// Guard is what kept the work from weakening the tests.
 	Guard GuardReport `json:"guard,omitzero"`
-	// Grants are what a green report rests on and only a person may allow.
+	// Grants are what a green report rests on and only a person may allow. A red one
+	// has one only for a requested set-up that patches the source.
 	Grants []Grant `json:"grants,omitempty"`
 	// Diagnosis is set when the work is red.
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
