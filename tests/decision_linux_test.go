@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -21,21 +22,20 @@ func TestADecisionMayBeSlowAndAKillDoesNotWaitForIt(t *testing.T) {
 	c := u.temporal()
 	// A decision lasts until its event is in the record, so the record's lock holds it open.
 	duringADecision := func(fault func(pid int)) {
-		unlock, err := record.Store(filepath.Join(u.dir, "home")).Task(id).Lock(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
+		rec := record.Store(filepath.Join(u.dir, "home")).Task(id)
+		unlock, err := rec.Lock(t.Context())
+		must(t, err)
 		defer unlock()
-		err = c.SignalWorkflow(t.Context(), id.WorkflowID(), "", workflows.GuidanceSignal, task.Guidance{Message: "Go on."})
-		for range 1000 {
-			described, _ := c.DescribeWorkflowExecution(t.Context(), id.WorkflowID(), "")
-			if described.GetPendingWorkflowTask().GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED {
-				fault(u.servicePID())
-				return
-			}
-			time.Sleep(20 * time.Millisecond)
+		// Temporal calls a decision started before the worker has it, and loses one that a
+		// freeze catches in between. The worker has it once it tries the lock.
+		awaitOpen := watchOpen(t, filepath.Join(rec.Dir, ".lock"))
+		must(t, c.SignalWorkflow(t.Context(), id.WorkflowID(), "", workflows.GuidanceSignal, task.Guidance{Message: "Go on."}))
+		awaitOpen()
+		described, err := c.DescribeWorkflowExecution(t.Context(), id.WorkflowID(), "")
+		if described.GetPendingWorkflowTask().GetState() != enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED {
+			t.Fatalf("no decision is under way: %v", err)
 		}
-		t.Fatalf("no decision began: %v", err)
+		fault(u.servicePID())
 	}
 
 	duringADecision(func(pid int) {
@@ -56,5 +56,22 @@ func TestADecisionMayBeSlowAndAKillDoesNotWaitForIt(t *testing.T) {
 		if event.GetWorkflowTaskTimedOutEventAttributes().GetTimeoutType() == enumspb.TIMEOUT_TYPE_START_TO_CLOSE {
 			t.Errorf("a decision timed out at event %d", event.GetEventId())
 		}
+	}
+}
+
+// watchOpen returns a function that waits until a file has been opened since.
+func watchOpen(t *testing.T, name string) (await func()) {
+	t.Helper()
+	fd, err := syscall.InotifyInit1(syscall.IN_CLOEXEC | syscall.IN_NONBLOCK)
+	must(t, err)
+	events := os.NewFile(uintptr(fd), "inotify")
+	t.Cleanup(func() { _ = events.Close() })
+	_, err = syscall.InotifyAddWatch(fd, name, syscall.IN_OPEN)
+	must(t, err)
+	return func() {
+		t.Helper()
+		must(t, events.SetReadDeadline(time.Now().Add(time.Minute)))
+		_, err := events.Read(make([]byte, 4096))
+		must(t, err)
 	}
 }
