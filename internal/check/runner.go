@@ -76,6 +76,9 @@ type Job struct {
 	// AffectedOnly lets a monorepo's packages wait that the change cannot affect. The caller must
 	// then follow a Partial report with a whole one.
 	AffectedOnly bool
+	// Unplanned marks a change that no plan has asked exceptions for. What one could have
+	// allowed is then a flag, and not a finding.
+	Unplanned bool
 
 	// linters are the optional checks that run no tests.
 	linters []task.Check

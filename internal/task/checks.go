@@ -43,6 +43,8 @@ type CheckReport struct {
 	Partial []string `json:"partial,omitempty"`
 	// Guard is what kept the work from weakening the tests.
 	Guard GuardReport `json:"guard,omitzero"`
+	// ProofReport has all of the proof that needs neither mutants nor coverage.
+	ProofReport ProofReport `json:"proof_report,omitzero"`
 	// Grants are what a green report rests on and only a person may allow. A red one
 	// has one only for a requested set-up that patches the source.
 	Grants []Grant `json:"grants,omitempty"`

@@ -141,6 +141,9 @@ type Limits struct {
 	Parallel         int      `json:"parallel"`
 	// TakeoverAfter is how long a shared task waits for its worker.
 	TakeoverAfter Duration `json:"takeover_after"`
+	// Mutants and ProofTimeout bound the proof that follows green checks.
+	Mutants      int      `json:"mutants"`
+	ProofTimeout Duration `json:"proof_timeout"`
 }
 
 // DefaultLimits are the limits of a user who configured none.
@@ -158,6 +161,8 @@ func DefaultLimits() Limits {
 		ParallelChecks:   1,
 		Parallel:         4,
 		TakeoverAfter:    Duration(2 * time.Minute),
+		Mutants:          8,
+		ProofTimeout:     Duration(5 * time.Minute),
 	}
 }
 
