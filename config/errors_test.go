@@ -47,6 +47,8 @@ func TestMistakesInTheUsersFile(t *testing.T) {
 		"limits: {budget_usd: NaN}":                    "is not a number",
 		"limits: {budget_usd: inf}":                    "is too large",
 		"limits: {check_timeout: 30}":                  `"30" is not a duration`,
+		"limits: {proof_timeout: 0s}":                  "must be more than zero",
+		"limits: {mutants: -1}":                        "is negative",
 		"limits: {check_timeout: 0s}":                  "must be more than zero",
 		"agents: {default: claude}":                    "agents.default must hold keys with values, such as {kind: claude}",
 		"agents: claude":                               "such as {default: {kind: claude}}",

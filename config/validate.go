@@ -69,7 +69,7 @@ func (m merged) refuseZeros(key string, v reflect.Value) error {
 
 // mayBeZero names the limits that zero turns off. Any other zero would let no task finish.
 func mayBeZero(key string) bool {
-	return key == "limits.max_interventions" || key == "limits.max_recreations"
+	return key == "limits.max_interventions" || key == "limits.max_recreations" || key == "limits.mutants"
 }
 
 func (m merged) validateChecks() error {

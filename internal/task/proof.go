@@ -1,6 +1,10 @@
 package task
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // FlagKind says what a Flag suspects.
 type FlagKind string
@@ -68,6 +72,34 @@ type Proof struct {
 	Uncovered []string `json:"uncovered"`
 	// CutShort means that the time limit ended the proof early.
 	CutShort bool `json:"cut_short,omitempty"`
+	// Incomplete says why the mutants and the coverage are missing, if they were due.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+// Lines words the proof. There is always at least one.
+func (p Proof) Lines() []string {
+	var lines []string
+	name := func(what string, names []string) {
+		if len(names) > 0 {
+			lines = append(lines, OneLine(what+": "+strings.Join(firstLines(names, 3, itself), ", ")))
+		}
+	}
+	if len(p.TurnedGreen) == 0 && p.Mutants.Caught == 0 {
+		lines = append(lines, "no test was seen to fail without the change")
+	}
+	name("red before, green now", p.TurnedGreen)
+	name("new tests that ran and passed", p.NewTests)
+	if m := p.Mutants; m.Tried > 0 {
+		lines = append(lines, fmt.Sprintf("the tests caught %d of %s in the changed lines", m.Caught, Count(m.Tried, "mutant")))
+	}
+	name("changed lines that no test ran", p.Uncovered)
+	if p.CutShort {
+		lines = append(lines, "the time limit cut the proof short; limits.proof_timeout sets it")
+	}
+	if p.Incomplete != "" {
+		lines = append(lines, OneLine("the proof is incomplete: "+p.Incomplete))
+	}
+	return lines
 }
 
 // MutantCounts counts the broken versions of the changed lines that built, and those that a test noticed.
@@ -80,4 +112,9 @@ type MutantCounts struct {
 type ProofReport struct {
 	Flags []Flag `json:"flags,omitempty"`
 	Proof Proof  `json:"proof,omitzero"`
+}
+
+// Lines words the proof, and then each flag.
+func (r ProofReport) Lines() []string {
+	return append(r.Proof.Lines(), mapped(r.Flags, func(f Flag) string { return "flag: " + f.Line() })...)
 }
