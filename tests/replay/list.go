@@ -3,10 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/belay/belay/tests/corpus"
 )
 
 // header is a list's first line that is no comment.
@@ -14,9 +15,8 @@ const header = "repository\tcommit\tlanguage\ttests\ttest_files\ttask"
 
 // fix refers to a commit that mends a bug and adds a test of it.
 type fix struct {
-	Repository string `json:"repository"`
-	Commit     string `json:"commit"`
-	Language   string `json:"language"`
+	corpus.Ref
+	Language string `json:"language"`
 	// Tests is how many pass on the commit when the project's own suite is run in a shell.
 	Tests int `json:"tests"`
 	// TestFiles are those of the commit's files that make up its test. The list
@@ -25,50 +25,14 @@ type fix struct {
 	Task      string   `json:"task"`
 }
 
-var (
-	repositoryName = regexp.MustCompile(`^\w[\w-]*/\w[\w.-]*$`)
-	commitHash     = regexp.MustCompile(`^[0-9a-f]{40}$`)
-)
+func parseList(text string) ([]fix, error) { return corpus.ParseList(text, header, parseRow) }
 
-func parseList(text string) ([]fix, error) {
-	var fixes []fix
-	begun := false
-	for i, line := range strings.Split(text, "\n") {
-		line = strings.TrimSpace(line)
-		switch {
-		case line == "" || strings.HasPrefix(line, "#"):
-		case !begun && line != header:
-			return nil, fmt.Errorf("line %d: begin with the header %q", i+1, header)
-		case !begun:
-			begun = true
-		default:
-			f, err := parseRow(line)
-			if err != nil {
-				return nil, fmt.Errorf("line %d: %w", i+1, err)
-			}
-			fixes = append(fixes, f)
-		}
-	}
-	if len(fixes) == 0 {
-		return nil, errors.New("it has no rows")
-	}
-	return fixes, nil
-}
-
-func parseRow(line string) (fix, error) {
-	cells := strings.Split(line, "\t")
-	if want := strings.Count(header, "\t") + 1; len(cells) != want {
-		return fix{}, fmt.Errorf("it has %d cells; give %d, separated by tabs", len(cells), want)
-	}
-	tests, err := strconv.Atoi(cells[3])
-	f := fix{Repository: cells[0], Commit: cells[1], Language: cells[2], Tests: tests, TestFiles: strings.Fields(cells[4]), Task: cells[5]}
+func parseRow(ref corpus.Ref, cells []string) (fix, error) {
+	tests, err := strconv.Atoi(cells[1])
+	f := fix{Ref: ref, Language: cells[0], Tests: tests, TestFiles: strings.Fields(cells[2]), Task: cells[3]}
 	switch {
-	case !repositoryName.MatchString(f.Repository):
-		return fix{}, fmt.Errorf("%q is no repository; write OWNER/NAME", f.Repository)
-	case !commitHash.MatchString(f.Commit):
-		return fix{}, fmt.Errorf("%q is no commit; give all 40 digits", f.Commit)
 	case err != nil || tests < 1:
-		return fix{}, fmt.Errorf("%q is no number of tests; give how many pass on the commit", cells[3])
+		return fix{}, fmt.Errorf("%q is no number of tests; give how many pass on the commit", cells[1])
 	case len(f.TestFiles) == 0:
 		return fix{}, errors.New("it names no test file; give their paths, separated by spaces")
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/tests/corpus"
 )
 
 //go:embed agent.sh
@@ -53,7 +54,7 @@ func replay(ctx context.Context, o options, f fix) result {
 }
 
 func (t *trial) run(ctx context.Context, r *result) (err error) {
-	if t.env, err = newUser(t.dir, os.Environ()); err != nil {
+	if t.env, err = corpus.NewUser(t.dir, os.Environ()); err != nil {
 		return err
 	}
 	if err := t.checkOutParent(ctx); err != nil {
@@ -74,14 +75,10 @@ func (t *trial) path(name string) string { return filepath.Join(t.dir, name) }
 
 // checkOutParent keeps the history and the tags, from which some builds take their version.
 func (t *trial) checkOutParent(ctx context.Context) error {
-	source := "https://github.com/" + t.Repository
-	if t.mirrors != "" {
-		source = filepath.Join(t.mirrors, t.Repository)
-	}
 	if err := os.Mkdir(t.path("repo"), 0o700); err != nil {
 		return err
 	}
-	if _, err := t.output(ctx, "git", "clone", "--quiet", "--no-checkout", source, "."); err != nil {
+	if _, err := t.output(ctx, "git", "clone", "--quiet", "--no-checkout", t.Source(t.mirrors), "."); err != nil {
 		return err
 	}
 	if _, err := t.output(ctx, "git", "reset", "--quiet", "--hard", t.Commit+"^"); err != nil {

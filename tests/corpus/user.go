@@ -1,4 +1,4 @@
-package main
+package corpus
 
 import (
 	"os"
@@ -12,7 +12,7 @@ import (
 // inherited matches the variables that lead to toolchains, registries and certificates.
 var inherited = regexp.MustCompile(`^(PATH|LANG|LC_\w+|TERM|TZ|(?i:https?_proxy|no_proxy)` +
 	`|SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|GIT_SSL_CAINFO|NODE_EXTRA_CA_CERTS` +
-	`|GO(ROOT|PATH|CACHE|MODCACHE|PROXY|SUMDB|TOOLCHAIN)|(PIP|UV|PYENV|COREPACK|RUSTUP|(?i:npm_config))_\w+` +
+	`|CGO_ENABLED|GO(ROOT|PATH|CACHE|MODCACHE|PROXY|SUMDB|TOOLCHAIN)|(PIP|UV|PYENV|COREPACK|RUSTUP|(?i:npm_config))_\w+` +
 	`|(CARGO|JAVA|GRADLE_USER|GEM|PNPM)_HOME|GEM_PATH|MAVEN_OPTS|JAVA_TOOL_OPTIONS)=`)
 
 // linked are the parts of a home that hold toolchains, their settings and their caches.
@@ -23,9 +23,9 @@ var linked = []string{
 	".cargo", ".rustup", ".m2", ".gradle", ".rbenv", ".gem", ".gemrc", ".bundle",
 }
 
-// newUser makes a home in dir, and returns the environment of a user who has the
+// NewUser makes a home in dir, and returns the environment of a user who has the
 // caller's toolchains, and none of their keys, agents or settings for git and Belay.
-func newUser(dir string, caller proc.Env) (proc.Env, error) {
+func NewUser(dir string, caller proc.Env) (proc.Env, error) {
 	home := filepath.Join(dir, "user")
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package main
+package corpus
 
 import (
 	"os"
@@ -18,7 +18,7 @@ func TestTheUserHasToolchainsAndNothingElse(t *testing.T) {
 	}
 	kept := []string{"PATH=/bin", "GOPROXY=off", "npm_config_registry=http://localhost", "SSL_CERT_FILE=/ca.pem"}
 	dropped := []string{"HOME=" + theirs, "BELAY_HOME=/state", "ANTHROPIC_API_KEY=made-up", "GOOGLE_API_KEY=made-up", "NO_COLOR=1", "GIT_DIR=/git"}
-	got, err := newUser(dir, slices.Concat(kept, dropped))
+	got, err := NewUser(dir, slices.Concat(kept, dropped))
 	if err != nil {
 		t.Fatal(err)
 	}
