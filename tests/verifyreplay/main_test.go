@@ -19,8 +19,8 @@ echo "$* setup=$BELAY_SETUP home=$BELAY_HOME" >>"$0.calls"
 var answers = []string{
 	`echo '{"verdict":"green"}'`,
 	`echo '{"verdict":"review","flags":[{"kind":"untested"},{"kind":"suppression"},{"kind":"untested"}]}'; exit 3`,
-	`echo '{"verdict":"red","checks":{"results":[{"outcome":"failed"}]}}'; exit 1`,
-	`echo '{"verdict":"red","checks":{"results":[{"outcome":"passed"}]}}'; exit 1`,
+	`echo '{"verdict":"red","checks":[{"outcome":"failed"}]}'; exit 1`,
+	`echo '{"verdict":"red","checks":[{"outcome":"passed"}]}'; exit 1`,
 	`echo '{"verdict":"green"}'; echo 'no sandbox' >&2; exit 2`,
 }
 

@@ -38,9 +38,9 @@ type result struct {
 
 // output is the part of belay verify's JSON that is counted.
 type output struct {
-	Verdict string           `json:"verdict"`
-	Checks  task.CheckReport `json:"checks"`
-	Flags   []task.Flag      `json:"flags"`
+	Verdict string             `json:"verdict"`
+	Checks  []task.CheckResult `json:"checks"`
+	Flags   []task.Flag        `json:"flags"`
 }
 
 func (r *result) output() (out output, err error) {
@@ -66,7 +66,7 @@ func (r *result) score() (outcome, []string) {
 	switch {
 	case out.Verdict != "red":
 		return outcome(out.Verdict), kinds
-	case slices.ContainsFunc(out.Checks.Results, fails):
+	case slices.ContainsFunc(out.Checks, fails):
 		return redCheck, kinds
 	default:
 		return redFindings, kinds
