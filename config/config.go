@@ -64,15 +64,35 @@ type Temporal struct {
 // Load reads the settings for the repository at repoRoot, or only the user's
 // when repoRoot is empty. It takes variables from env, never from the process.
 func Load(env proc.Env, repoRoot string) (Config, error) {
+	return load(env, repoRoot, func() (layer, error) {
+		if repoRoot == "" {
+			return layer{}, nil
+		}
+		return readFile(filepath.Join(repoRoot, RepoFile))
+	})
+}
+
+// LoadForChecks is Load with the content of a commit's belay.yaml, which errors call by name.
+// It passes over what that says of agents, which this user need not have.
+func LoadForChecks(env proc.Env, repoRoot, name string, content []byte) (Config, error) {
+	return load(env, repoRoot, func() (layer, error) {
+		repo, err := decodeRepoFile(name, content)
+		for key := range repo {
+			if section, _, _ := strings.Cut(key, "."); section == "roles" || section == "reviewers" || strings.Contains(key, "budget") {
+				delete(repo, key)
+			}
+		}
+		return repo, err
+	})
+}
+
+func load(env proc.Env, repoRoot string, readRepo func() (layer, error)) (Config, error) {
 	home, err := FindHome(env)
 	if err != nil {
 		return Config{}, err
 	}
 	user, errUser := readFile(home.File())
-	repo, errRepo := layer{}, error(nil)
-	if repoRoot != "" {
-		repo, errRepo = readFile(filepath.Join(repoRoot, RepoFile))
-	}
+	repo, errRepo := readRepo()
 	variables, errVariables := readVariables(env)
 	if err := cmp.Or(errUser, errRepo, errVariables); err != nil {
 		return Config{}, err

@@ -76,6 +76,7 @@ itself, never touches your checkout, and delivers the branch belay/ID.`,
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON document on stdout and nothing else")
 
 	group(root, "Tasks", newRun(a), newWait(a), newStatus(a), newLogs(a), newPlan(a), newDiff(a), newReport(a))
+	group(root, "Any change", newVerify(a))
 	group(root, "Steering", newInbox(a), newDecide(a), newTell(a), newPause(a), newOpen(a), newResume(a), newCancel(a))
 	group(root, "Following up", newAmend(a), newRetry(a), newLand(a))
 	group(root, "Knowledge", newKB(a))
@@ -112,7 +113,7 @@ func (a *app) emit(document any) error {
 		return nil
 	}
 	a.emitted = true
-	return newEncoder(a.Out, "").Encode(document)
+	return newEncoder(a.out.ForJSON(a.Out), "").Encode(document)
 }
 
 func newEncoder(w io.Writer, prefix string) *json.Encoder {

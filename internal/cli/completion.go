@@ -45,6 +45,7 @@ func (a *app) completeFlags(cmd *cobra.Command) {
 	byPlaceholder := map[string]cobra.CompletionFunc{
 		"FILE":   cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 		"DIR":    cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		"REF":    a.completeRefs,
 		"NAME":   a.completeAgents,
 		"GATES":  completeList(task.Gates),
 		"FAULTS": completeList(drill.Names),

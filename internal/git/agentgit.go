@@ -79,7 +79,7 @@ const alternatesFile = "objects/info/alternates"
 // and its submodules, those that they borrow in their turn, and the list of files to ignore.
 func (r *Repo) Borrowed() []string {
 	const maxLenders = 1000
-	paths := append([]string{filepath.Join(r.common, "objects")}, submoduleObjects(r.Root(), 0)...)
+	paths := append([]string{r.objectsDir()}, submoduleObjects(r.Root(), 0)...)
 	for i := 0; i < min(len(paths), maxLenders); i++ {
 		lenders, _ := os.ReadFile(filepath.Join(paths[i], "info", "alternates")) // Most have none.
 		for line := range strings.Lines(string(lenders)) {
@@ -96,7 +96,7 @@ func (r *Repo) Borrowed() []string {
 // sharedCloneFiles are those of a git directory that borrows the repository's objects,
 // and nothing else of it.
 func (r *Repo) sharedCloneFiles() (map[string]string, error) {
-	files := map[string]string{"HEAD": headFile, "config": r.agentConfig(), alternatesFile: filepath.Join(r.common, "objects") + "\n"}
+	files := map[string]string{"HEAD": headFile, "config": r.agentConfig(), alternatesFile: r.objectsDir() + "\n"}
 	shallow, err := os.ReadFile(filepath.Join(r.common, "shallow"))
 	if err == nil {
 		files["shallow"] = string(shallow)

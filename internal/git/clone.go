@@ -119,6 +119,7 @@ func (c *Clone) git() git {
 		"core.fileMode=true", "core.symlinks=true", "core.autocrlf=false", "core.safecrlf=false",
 		"index.version=2", "checkout.workers=0", "checkout.thresholdForParallelism=2000",
 	).configured(c.repo.filters...)
+	g.objects = c.repo.git.objects
 	if c.repo.excludesFile != "" {
 		g = g.configured("core.excludesFile=" + c.repo.excludesFile)
 	}

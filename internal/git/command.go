@@ -24,6 +24,8 @@ type git struct {
 	input   string
 	// index, if set, is the file that takes the place of the git directory's.
 	index string
+	// objects, if set, is the folder that takes the place of the repository's.
+	objects string
 }
 
 // newGit returns a git that runs no hook, starts nothing in the background and
@@ -57,13 +59,14 @@ func (g git) withInput(input string) git {
 
 func (g git) stream(ctx context.Context, w io.Writer, args ...string) error {
 	launcher := []string{"git"}
-	if g.index != "" {
+	if g.index != "" || g.objects != "" {
 		program, err := g.env.LookPath("git")
 		if err != nil {
 			return err
 		}
-		// No command inherits that variable, so it cannot go in env.
-		launcher = append(proc.Shell(`export GIT_INDEX_FILE="$0"; exec "$@"`), g.index, program)
+		// No command inherits those variables, so they cannot go in env.
+		const script = `[ -z "$0" ] || export GIT_INDEX_FILE="$0"; [ -z "$1" ] || export GIT_OBJECT_DIRECTORY="$1"; shift; exec "$@"`
+		launcher = append(proc.Shell(script), g.index, g.objects, program)
 	}
 	return g.exec(ctx, args[0], slices.Concat(launcher, g.options, args), w)
 }

@@ -45,11 +45,13 @@ type Printer struct {
 	// window is nil unless the stream is a terminal.
 	window window
 	colour bool
+	// actions is set where GitHub's runner reads the stream for commands.
+	actions bool
 }
 
 // New returns a printer that respects NO_COLOR and TERM=dumb in env.
 func New(w io.Writer, env proc.Env) *Printer {
-	p := &Printer{w: w}
+	p := &Printer{w: w, actions: env.Get("GITHUB_ACTIONS") == "true"}
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && env.Get("TERM") != "dumb" {
 		p.window, p.colour = tty{file}, env.Get("NO_COLOR") == ""
 	}
@@ -63,7 +65,7 @@ func (p *Printer) Terminal() bool { return p.window != nil }
 func (p *Printer) Prepare(render func(*Printer)) (show func()) {
 	var text bytes.Buffer
 	var rendering sync.WaitGroup
-	rendering.Go(func() { render(&Printer{w: &text, window: p.window, colour: p.colour}) })
+	rendering.Go(func() { render(&Printer{w: &text, window: p.window, colour: p.colour, actions: p.actions}) })
 	return func() {
 		rendering.Wait()
 		_, _ = text.WriteTo(p.w)
@@ -138,7 +140,12 @@ func (p *Printer) bold(tone display.Tone, text string) string {
 	return styles[strong].Styled(p.paint(tone, text))
 }
 
-func (p *Printer) println(painted string) { _, _ = fmt.Fprintln(p.w, painted) }
+func (p *Printer) println(painted string) {
+	if p.actions {
+		painted = withoutCommands(painted)
+	}
+	_, _ = fmt.Fprintln(p.w, painted)
+}
 
 // Width is how many columns a line may take, or 0 for any number. A terminal's last
 // column stays free, since some wrap as soon as it is filled.

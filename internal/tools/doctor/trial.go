@@ -3,17 +3,12 @@ package doctor
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/preflight"
-	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/sandbox"
 	"github.com/belay/belay/internal/sys/secret"
@@ -107,32 +102,19 @@ func Remembered(ctx context.Context, repo *git.Repo, env proc.Env) (task.Suite, 
 }
 
 func cloneSpec(d preflight.Draft, cfg config.Config, settings sandbox.Settings, state string) taskenv.CloneSpec {
-	store := record.Store(state)
-	settings.Hide = slices.Concat(settings.Hide, []string{cfg.Home.State})
-	return taskenv.CloneSpec{
-		Repo: d.Repo, Checkout: d.Repo, Base: d.Spec.Base, Copy: cfg.Copy, Limits: cfg.Limits, Trusted: task.Trust(d.Spec.Base, d.Spec.Suite),
-		Commands: taskenv.SuiteCommands(d.Spec.Suite), Store: store, Record: store.Task(scratchID),
-		Launch: record.Launch{Env: d.Request.Env, Agents: cfg.Agents, Sandbox: settings, ConfigDir: cfg.Home.Config},
-	}
+	cfg.Sandbox = settings
+	return taskenv.Scratch(state).CloneSpec(d.Repo, cfg, d.Request.Env, d.Spec.Base, d.Spec.Suite)
 }
 
 // scratchID is the task in whose name doctor runs things.
-const scratchID = "doctor"
+const scratchID = taskenv.ScratchID
 
-// inScratch gives use a folder for a clone, its logs and its caches, and then deletes it.
 func inScratch(env proc.Env, use func(state string) error) error {
-	state, err := os.MkdirTemp(env.Get("TMPDIR"), "belay-doctor-")
-	if err == nil {
-		state, err = filepath.Abs(state)
-	}
-	if err != nil {
-		return fmt.Errorf("make a folder for the clone: %w", err)
-	}
-	return errors.Join(use(state), git.Discard(state))
+	return taskenv.InScratch(env, "doctor", func(s taskenv.Scratch) error { return use(string(s)) })
 }
 
 func baseline(ctx context.Context, spec taskenv.CloneSpec, suite task.Suite) (task.CheckReport, error) {
-	clone, err := spec.Lock(ctx, filepath.Join(spec.Store.WorkDir(scratchID), record.ChecksClone), false)
+	clone, err := spec.LockScratch(ctx)
 	if err != nil {
 		return task.CheckReport{}, err
 	}

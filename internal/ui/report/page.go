@@ -39,24 +39,30 @@ var (
 	source string
 	//go:embed page.css
 	stylesheet string
+	//go:embed parts.html
+	partsSource string
 )
+
+// sharedFuncs are those that parts.html calls.
+var sharedFuncs = template.FuncMap{
+	"stylesheet": func() template.CSS { return template.CSS(stylesheet) },
+	"diffBlocks": diffBlocks,
+}
 
 // WritePage writes one HTML page that loads nothing and runs no script. It holds one
 // outcome or history at a time.
 func (r *Report) WritePage(w io.Writer, outcomes iter.Seq[Outcome], histories iter.Seq[History]) error {
-	page, err := template.New("").Funcs(template.FuncMap{
-		"stylesheet": func() template.CSS { return template.CSS(stylesheet) },
-		"since":      func(start, at time.Time) string { return display.Clock(at.Sub(start)) },
-		"cost":       display.Cost,
-		"took":       display.Took,
-		"eventTone":  display.EventTone,
-		"stateTone":  display.StateTone,
-		"verified":   display.Verified,
-		"remarks":    remarks,
-		"diffBlocks": diffBlocks,
-		"percent":    r.percent,
-		"count":      task.Count,
-	}).Parse(source)
+	page, err := template.New("").Funcs(sharedFuncs).Funcs(template.FuncMap{
+		"since":     func(start, at time.Time) string { return display.Clock(at.Sub(start)) },
+		"cost":      display.Cost,
+		"took":      display.Took,
+		"eventTone": display.EventTone,
+		"stateTone": display.StateTone,
+		"verified":  display.Verified,
+		"remarks":   remarks,
+		"percent":   r.percent,
+		"count":     task.Count,
+	}).Parse(partsSource + source)
 	if err != nil {
 		return err
 	}
