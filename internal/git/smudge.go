@@ -94,6 +94,7 @@ func (r *Repo) versionsOf(ctx context.Context, paths []string) (map[string][]fil
 func (c *Clone) filteredIn(ctx context.Context, commit string) ([]string, error) {
 	// Git reads attributes from the index where the work tree has none.
 	g := newGit(c.gitDir, c.repo.git.env).with("--git-dir="+c.gitDir, "--work-tree="+c.gitDir).configured("core.sparseCheckout=false", "core.splitIndex=false")
+	g.objects = c.repo.git.objects
 	g.index = c.gitPath("earlier-index")
 	if err := errors.Join(unlessMissing(os.Remove(g.index+".lock")), g.run(ctx, "read-tree", commit)); err != nil {
 		return nil, err

@@ -100,8 +100,8 @@ func (f *fixture) create(ctx context.Context, sandbox string) error {
 	}
 	for _, h := range f.homes {
 		files[h.name+"/config.yaml"] = fmt.Sprintf("agents: {default: {kind: command, command: [%q]}}\nsandbox: %q\n"+
-			"limits: {parallel: %d, parallel_checks: %[3]d, max_rounds: %d, min_approaches: %[4]d}\n",
-			f.path("agent.sh"), sandbox, parallel, f.rounds+1)
+			"limits: {parallel: %d, parallel_checks: %[3]d, max_rounds: %d, min_approaches: %[4]d%s}\n",
+			f.path("agent.sh"), sandbox, parallel, f.rounds+1, h.noMutants(ctx))
 	}
 	for name, text := range files {
 		err = errors.Join(err, f.write(name, text))
@@ -114,6 +114,14 @@ func (f *fixture) create(ctx context.Context, sandbox string) error {
 		_, err = f.time(ctx, nil, "sh", "-c", "git init -q && git add --all && git commit -qm Begin && git gc -q && sync")
 	}
 	return err
+}
+
+// noMutants is the limit that turns them off, unless the binary is too old to know it.
+func (h home) noMutants(ctx context.Context) string {
+	if schema, _ := exec.CommandContext(ctx, h.binary, "schema", "config").Output(); bytes.Contains(schema, []byte(`"mutants"`)) {
+		return ", mutants: 0"
+	}
+	return ""
 }
 
 func (f *fixture) write(name, text string) error {

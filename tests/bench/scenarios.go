@@ -22,7 +22,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"clean", clean}, {"cold", cold}, {"status", status}, {"swarm", swarm}, {"rounds", rounds}, {"files", files}, {"setup", setUp},
-	{"idle", idle}, {"tokens", tokens},
+	{"idle", idle}, {"tokens", tokens}, {"verify", verify}, {"mutants", mutants},
 }
 
 func pick[T any](b bench, full, small T) T {
