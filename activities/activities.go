@@ -45,6 +45,7 @@ func (a *Activities) Register(r Registry) {
 	register(r, Manage, inEnv(a, (*taskenv.Env).Manage))
 	register(r, Learn, inEnv(a, (*taskenv.Env).Learn))
 	register(r, Check, inEnv(a, (*taskenv.Env).Check))
+	register(r, Prove, inEnv(a, (*taskenv.Env).Prove))
 	register(r, Touches, inEnv(a, (*taskenv.Env).Touches))
 	register(r, CommitHeld, inEnv(a, (*taskenv.Env).CommitHeld))
 	register(r, Deliver, inEnv(a, (*taskenv.Env).Deliver))

@@ -24,6 +24,7 @@ const (
 	Manage     Name[RunInput, taskenv.ManageResult]            = "Manage"
 	Learn      Name[RunInput, RunReport]                       = "Learn"
 	Check      Name[CheckInput, task.CheckReport]              = "Check"
+	Prove      Name[ProveInput, task.ProofReport]              = "Prove"
 	Touches    Name[TouchesInput, bool]                        = "Touches"
 	CommitHeld Name[CommitHeldInput, taskenv.CommitHeldResult] = "CommitHeld"
 	Deliver    Name[DeliverInput, taskenv.DeliverResult]       = "Deliver"
@@ -67,6 +68,7 @@ type (
 	RunReport       = taskenv.RunReport
 	ProduceResult   = taskenv.ProduceResult
 	CheckInput      = taskenv.CheckInput
+	ProveInput      = taskenv.ProveInput
 	BranchWork      = taskenv.BranchWork
 	TouchesInput    = taskenv.TouchesInput
 	CommitHeldInput = taskenv.CommitHeldInput

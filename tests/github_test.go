@@ -177,7 +177,7 @@ func TestGitHubGetsNothingUnaskedNorForNoChange(t *testing.T) {
 		GH_TOKEN= PATH=$WORK/bin:$PATH belay run --repo repo --issue '#7'
 		git -C repo merge -q belay/issue-7 && git -C repo push -q origin main`)
 
-	status := h.belay(0, "run 'Make the result 42' --pr")
+	status := h.belay(0, "run 'Make the result 42, if needed' --pr")
 
 	if refs := h.git("acme", "for-each-ref", "--format=%(refname)"); refs != "refs/heads/main" || len(h.pulls) > 0 || !status.Result.NoChange {
 		t.Errorf("the remote has %q and %d pull requests after %+v", refs, len(h.pulls), status.Result)

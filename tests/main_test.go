@@ -77,6 +77,8 @@ func environment(t testing.TB, dir string) []string {
 		"BELAY_HOME=" + filepath.Join(dir, "home"),
 		// Scripted agents report to their test through its folder.
 		"BELAY_SANDBOX=none",
+		// Mutants take long, so only their own tests turn them on.
+		"BELAY_LIMITS_MUTANTS=0",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir),
 	}

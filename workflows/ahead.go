@@ -70,7 +70,7 @@ func (t *taskRun) planned() bool {
 
 // rest gives the task's share back to its project. Until it has work, it needs no worktree either.
 func (t *taskRun) rest(ctx workflow.Context) {
-	t.dropBaseline(ctx)
+	t.dropSideWork(ctx)
 	if t.status.Checkpoint == "" {
 		t.workspace.release(ctx)
 	}

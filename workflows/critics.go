@@ -15,8 +15,8 @@ import (
 func init() {
 	critics[task.Critic(task.ResearchValidator)] = judgeAs(task.ResearchValidator)
 	critics[task.Critic(task.PlanValidator)] = validatePlanOrRequest
-	critics[task.Critic(task.WorkValidator)] = judgeAs(task.WorkValidator)
-	critics[task.Critic(task.Reviewer)] = judgeAs(task.Reviewer)
+	critics[task.Critic(task.WorkValidator)] = judgeWorkAs(task.WorkValidator)
+	critics[task.Critic(task.Reviewer)] = judgeWorkAs(task.Reviewer)
 	critics[task.RequireChecks] = requireChecks
 	critics[task.ByChecks] = checkWork
 }
@@ -24,6 +24,12 @@ func init() {
 func judgeAs(role task.Role) critic {
 	return func(ctx workflow.Context, t *taskRun, c *candidate) (*rejection, error) {
 		return t.loops.judge(ctx, t.brief(role, c.Round), c, c.Submission)
+	}
+}
+
+func judgeWorkAs(role task.Role) critic {
+	return func(ctx workflow.Context, t *taskRun, c *candidate) (*rejection, error) {
+		return t.judgeWork(ctx, t.brief(role, c.Round), c)
 	}
 }
 
@@ -51,7 +57,7 @@ func (t *taskRun) extraReview(ctx workflow.Context, reviewer task.ExtraReviewer,
 	}
 	brief := t.brief(task.Reviewer, c.Round)
 	brief.Reviewer = &reviewer
-	return t.loops.judge(ctx, brief, c, c.Submission)
+	return t.judgeWork(ctx, brief, c)
 }
 
 // requireChecks sends back a plan that would leave the work with nothing to
@@ -150,15 +156,12 @@ const (
 // runChecks returns once the result says something about the work. A fault of the
 // machine costs no round: it is waited out, or goes to a person.
 func (t *taskRun) runChecks(ctx workflow.Context, c *candidate, scope checkScope) error {
-	in := t.checkInput(c.Commit)
+	in := t.candidateInput(c)
 	in.AffectedOnly = scope == affectedPackages
 	// Under --approve exceptions, a person has approved each when it was asked for.
-	in.Requested = &task.Requested{Plan: t.plannedExceptions(), Approved: slices.Contains(t.spec.Approve, task.GateExceptions)}
+	in.Requested = &task.Requested{Plan: t.plannedExceptions(), Approved: slices.Contains(t.spec.Approve, task.GateExceptions), Wanted: t.wanted(c, scope)}
 	if e := t.Extension; e.Work() != "" && !c.Inherited {
 		in.Branch = &activities.BranchWork{Tip: e.Tip, Moved: e.Work(), ByHand: e.ByHand, TestChanges: t.allowed().TestChanges}
-	}
-	if held := t.openFiles(c).Held; len(held) > 0 {
-		in.Commit, in.Held = c.Snapshot.Commit, held
 	}
 	for waits := faultWaits; ; waits = waits[1:] {
 		doing := task.InRound("checks", c.Round)
@@ -179,6 +182,15 @@ func (t *taskRun) runChecks(ctx workflow.Context, c *candidate, scope checkScope
 			return err
 		}
 	}
+}
+
+// candidateInput has the files that wait for a person's word checked too.
+func (t *taskRun) candidateInput(c *candidate) activities.CheckInput {
+	in := t.checkInput(c.Commit)
+	if held := t.openFiles(c).Held; len(held) > 0 {
+		in.Commit, in.Held = c.Snapshot.Commit, held
+	}
+	return in
 }
 
 func (t *taskRun) checkInput(commit task.Commit) activities.CheckInput {

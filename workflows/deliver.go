@@ -116,7 +116,7 @@ func (t *taskRun) addToBranch(c *candidate, own *task.Result, whole task.DiffSta
 		return own
 	}
 	result := own.After(e.Before, fmt.Sprintf("Amendment %d", number))
-	result.Stat = whole
+	result.Stat, result.Proof = whole, new(own.Proof.Plus(e.Before.ProofReport().Proof))
 	t.status.setCommit(c.Commit)
 	e.Tip, e.Before, e.Whole = c.Commit, result, true
 	t.spec.Base, t.Baseline, t.Allowed = t.status.Base, nil, result.Exceptions
@@ -130,7 +130,9 @@ func (t *taskRun) addToBranch(c *candidate, own *task.Result, whole task.DiffSta
 // inheritedResult is that of an earlier run's work, with the checks that it has passed since.
 func (t *taskRun) inheritedResult(c *candidate) *task.Result {
 	r := t.Extension.Before
+	gain := r.ProofReport().Since(r.Checks.ProofReport)
 	r.Checks, r.Sandbox, r.Stat = *c.Checks, c.Checks.Sandbox, c.Snapshot.Stat
+	r.SetProof(c.Checks.ProofReport.With(gain), r.JudgedFlags)
 	r.Landed, r.Tip, r.Unlanded = "", "", ""
 	if c.Commit != t.Extension.Tip {
 		r.Receipt = task.WriteReceipt(t.spec.ID, slices.Concat(r.Facts(c.Commit, t.spec.Base), t.Extension.Facts(), t.Delivery.Final.Facts))
@@ -168,6 +170,7 @@ func (t *taskRun) result(c *candidate) *task.Result {
 		Notes:      task.CapFindings(slices.Concat(notes, t.Work.Notes, t.Plan.Notes, t.Research.Notes)),
 		Approvals:  slices.Concat(t.Research.Approvals, t.Plan.Approvals, t.Work.Approvals),
 	}
+	r.SetProof(t.proofReport(c), t.judgedFlags(c))
 	// The summary may describe those edits, which the commit lacks.
 	if files := t.submoduleEdits(); len(files) > 0 {
 		r.Summary += "\nEdits inside submodules were not delivered: " + task.ListFiles(files)

@@ -21,6 +21,7 @@ var fakes = map[string]fake{
 	"CatchUp":  catchUp,
 	"Baseline": runChecks,
 	"Check":    runChecks,
+	"Prove":    runMutants,
 	"Touches":  func(_ *world, _ *call, m move) (any, error) { return !m.unchanged, nil },
 	"Produce":  metered(produce),
 	"Judge":    metered(judge),
@@ -45,7 +46,7 @@ func runChecks(w *world, c *call, m move) (any, error) {
 		report.Results[0].Outcome, report.Failures, report.Findings = task.CheckFailed, 1, m.findings()
 		report.Diagnosis, report.Refusals = m.diagnosis, m.refusals
 	}
-	report.Grants = m.grants
+	report.Grants, report.ProofReport.Flags = m.grants, m.flags
 	if m.partial {
 		var in activities.CheckInput
 		if w.decode(c, &in); in.AffectedOnly {
@@ -54,6 +55,14 @@ func runChecks(w *world, c *call, m move) (any, error) {
 	}
 	c.passed = report.Green() && !report.IsPartial()
 	return report, nil
+}
+
+// runMutants has the tests catch one, and miss one for each flag.
+func runMutants(w *world, c *call, m move) (any, error) {
+	var in activities.ProveInput
+	w.decode(c, &in)
+	in.Found.Flags, in.Found.Proof.Mutants = append(in.Found.Flags, m.flags...), task.MutantCounts{Tried: 1 + len(m.flags), Caught: 1}
+	return in.Found, nil
 }
 
 // merge conflicts on a problem. The target has always moved on since the task began.
@@ -131,7 +140,7 @@ func produce(_ *world, c *call, m move) outcome {
 }
 
 func judge(_ *world, _ *call, m move) outcome {
-	v := task.Verdict{Verdict: task.Approved, Summary: "judged", Findings: m.findings()}
+	v := task.Verdict{Verdict: task.Approved, Summary: "judged", Findings: m.findings(), Answers: m.answers}
 	if m.problem != "" {
 		v.Verdict = task.Rejected
 	}

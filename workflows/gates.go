@@ -67,6 +67,9 @@ func exceptionsGate(_ workflow.Context, t *taskRun, c *candidate) (*rejection, e
 // once and after the judges, so that nothing but the answer is missing. Files that a person
 // lets in that way join the commit, which is checked again.
 func landGate(ctx workflow.Context, t *taskRun, c *candidate) (*rejection, error) {
+	if err := t.awaitProof(ctx, c); err != nil {
+		return nil, err
+	}
 	if err := t.commitApprovedFiles(ctx, c); err != nil {
 		return nil, err
 	}
@@ -79,7 +82,7 @@ func landGate(ctx workflow.Context, t *taskRun, c *candidate) (*rejection, error
 		return nil, grantQuestion(grants, "the work is finished, and needs what only you may grant", c.Checks.Outcomes()+"; "+c.Snapshot.Stat.String())
 	}
 	earlier := t.Work.History()
-	evidence := append(t.Allowed.Lines(), c.Snapshot.Stat.String()+"; "+c.Checks.Line(), task.Summarise(c.Submission, earlier))
+	evidence := append(slices.Concat(t.proofEvidence(c), t.Allowed.Lines()), c.Snapshot.Stat.String()+"; "+c.Checks.Line(), task.Summarise(c.Submission, earlier))
 	evidence = append(evidence, prefixed("caveat: ", task.Caveats(c.Submission, earlier))...)
 	if r := t.status.Rescoped; r != nil {
 		evidence = slices.Insert(evidence, 0, "rescoped, leaving out: "+strings.Join(r.Dropped, "; "))
@@ -193,10 +196,14 @@ func (t *taskRun) withdraw(grants []task.Grant) (findings []task.Finding) {
 	}
 	t.Allowed = t.plannedExceptions().Plus(t.Allowed.Beyond(refused))
 	for _, g := range grants {
-		findings = append(findings, task.Finding{
+		f := task.Finding{
 			Where: "exceptions", Problem: "The user did not allow the work to " + g.What + ".",
 			Expected: "That exception is withdrawn. Do without it, or ask for it again if the user's words allow that.",
-		})
+		}
+		if g.NoWork {
+			f.Where, f.Expected = "the change", "Make the change that the task asks for."
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }

@@ -177,7 +177,7 @@ func (t *taskRun) catchUp(ctx workflow.Context) error {
 	if !t.Behind && t.Onto == "" {
 		return nil
 	}
-	t.dropBaseline(ctx)
+	t.dropSideWork(ctx)
 	upstream := t.upstream()
 	doing := "catching up with " + upstream
 	t.status.do(ctx, doing)

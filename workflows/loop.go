@@ -48,6 +48,12 @@ type candidate struct {
 	Checks    *task.CheckReport `json:"checks,omitempty"`
 	Notes     []task.Finding    `json:"notes,omitempty"`
 	Approvals []task.Approval   `json:"approvals,omitempty"`
+	// Gain is set once the mutants have ended, and Judged is what the judges said of the flags.
+	Gain   *task.ProofGain  `json:"gain,omitempty"`
+	Judged task.JudgedFlags `json:"judged_flags,omitempty"`
+	// Shown is what the judge that is under way was given. An interrupted run goes on, so
+	// the flags must keep their numbers.
+	Shown *task.ProofReport `json:"shown,omitempty"`
 	// Unchecked means that the checks have yet to pass this commit whole: they ran only for
 	// the affected packages, files have joined it, or it moves to its target's tip.
 	Unchecked bool `json:"unchecked,omitempty"`
@@ -203,6 +209,7 @@ func (l loopRunner) judge(ctx workflow.Context, brief task.Brief, c *candidate, 
 	if err != nil {
 		return nil, err
 	}
+	c.Judged, c.Shown = c.Judged.With(name, brief.Flags(), v.Answers), nil
 	role, reviewer := name.Split()
 	for i := range v.Findings {
 		v.Findings[i].Reviewer = reviewer
@@ -232,7 +239,7 @@ func (l loopRunner) reject(ctx workflow.Context, c *candidate, r *rejection) {
 		Refusals:   r.refusals,
 		Green:      c.Checks != nil && c.Checks.Green() && !c.Checks.IsPartial(),
 		Diagnosis:  r.diagnosis,
-		Notes:      task.CapFindings(slices.Concat(r.notes, c.Notes)),
+		Notes:      task.CapFindings(slices.Concat(r.notes, c.flagNotes(), c.Notes)),
 	}
 	if c.Producer.Writes() {
 		attempt.Caveats = task.Clip(c.Submission.Body, task.MaxSummary)

@@ -73,6 +73,7 @@ func (t *taskRun) reopen(from task.Role) {
 	for _, producer := range producers[slices.Index(producers, from):] {
 		t.loop(producer).Restart()
 	}
+	t.stopProof()
 	t.Pending, t.Verified = nil, nil
 	if from != task.Worker {
 		t.Allowed, t.Recheck = task.Exceptions{}, false
@@ -151,6 +152,12 @@ const (
 	baseRefused = "the sandbox keeps a check from passing on the base commit"
 	baseDiffers = "a check fails on the base commit, and may pass in your checkout"
 )
+
+// dropSideWork ends all that runs beside the pipeline.
+func (t *taskRun) dropSideWork(ctx workflow.Context) {
+	t.dropBaseline(ctx)
+	t.dropProof(ctx)
+}
 
 // dropBaseline ends a baseline that is still running. The next one reuses the
 // checks that it finished.
@@ -254,6 +261,14 @@ type critic func(workflow.Context, *taskRun, *candidate) (*rejection, error)
 var critics = map[task.Critic]critic{}
 
 func (t *taskRun) review(ctx workflow.Context, name task.Critic, c *candidate) (*rejection, error) {
+	rejected, err := t.runCritic(ctx, name, c)
+	if rejected != nil {
+		t.stopProof()
+	}
+	return rejected, err
+}
+
+func (t *taskRun) runCritic(ctx workflow.Context, name task.Critic, c *candidate) (*rejection, error) {
 	if known, ok := critics[name]; ok {
 		return known(ctx, t, c)
 	}

@@ -22,6 +22,7 @@ const (
 	prepare  actor = "Prepare"
 	baseline actor = "Baseline"
 	checks   actor = "Check"
+	prove    actor = "Prove"
 	deliver  actor = "Deliver"
 	touches  actor = "Touches"
 	merging  actor = "Merge"
@@ -44,6 +45,9 @@ type move struct {
 	// partial has the checks leave packages out, if they may.
 	partial bool
 	grants  []task.Grant
+	// flags come from the checks or the mutants, and answers from a judge.
+	flags   []task.Flag
+	answers task.FlagAnswers
 	// problem makes a judge reject and checks go red; a note does not.
 	problem, note string
 	diagnosis     *task.Diagnosis

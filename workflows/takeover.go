@@ -44,7 +44,7 @@ func checkOpen(s task.Status, now takeover) error {
 // changeHands does whichever of the two is due. Neither needs an agent, so an open
 // question or a pause is not in its way.
 func (t *taskRun) changeHands(ctx workflow.Context) error {
-	t.dropBaseline(ctx)
+	t.dropSideWork(ctx)
 	switch {
 	case t.user.Takeover == takeoverAsked:
 		return t.lend(ctx)

@@ -21,7 +21,7 @@ func Task(ctx workflow.Context, in TaskInput) (task.Status, error) {
 	for t.status.Result == nil && outcome == nil {
 		outcome = t.advance(ctx)
 	}
-	t.dropBaseline(ctx)
+	t.dropSideWork(ctx)
 	outcome = t.drainToContinue(ctx, outcome)
 	if errors.Is(outcome, errContinue) {
 		return t.status.Status, workflow.NewContinueAsNewError(ctx, TaskType, t.nextInput())
@@ -37,7 +37,7 @@ func (t *taskRun) advance(ctx workflow.Context) error {
 	var asks needsPerson
 	switch err := t.proceed(ctx, t.next); {
 	case errors.Is(err, errInterrupted):
-		t.dropBaseline(ctx)
+		t.dropSideWork(ctx)
 	case errors.Is(err, errNewChecks):
 	case errors.Is(err, errTakeover):
 		return t.changeHands(ctx)
@@ -216,6 +216,8 @@ type taskRun struct {
 	// baseline is the checks on the base commit, while they run beside the pipeline.
 	baseline     workflow.Future
 	stopBaseline workflow.CancelFunc
+	// proof is the latest run of the mutants.
+	proof *proofRun
 	// reported is what the project was last told, and landing the merge queue's answer.
 	reported reportKey
 	landing  *task.Landing

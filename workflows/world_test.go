@@ -92,7 +92,7 @@ func newWorld(t tester) *world {
 		ID: "fix", Repo: "shop", Text: "Fix the total.", Base: base, Agents: cast, Queue: "here", Limits: task.DefaultLimits(),
 		Suite: task.Suite{Checks: []task.Check{{Name: "test", Run: "make test"}}}, Pipeline: task.NewPipeline(task.PipelineFull, nil),
 	}
-	spec.Limits.MaxRounds = 2
+	spec.Limits.MaxRounds, spec.Limits.Mutants = 2, 0
 	return &world{
 		t: t, spec: spec, script: map[actor][]move{}, results: map[runName]outcome{}, defaultMove: func(*call) move { return move{} },
 		rewrite: func(input string) string { return input },

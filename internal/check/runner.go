@@ -150,6 +150,7 @@ func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
 	if err == nil && rep.Green() && job.Requested != nil && !job.Allowed.Empty() {
 		rep.Grants, err = v.findGrants(ctx, rep)
 	}
+	rep.Grants = append(rep.Grants, v.noWorkGrants(rep)...)
 	return rep, err
 }
 

@@ -75,7 +75,10 @@ func (f *FollowUp) fill(ctx context.Context) (err error) {
 		return err
 	}
 	f.Message = strings.TrimSpace(req.Text)
-	f.Spec.Suite.KnownFailures = f.cfg.KnownFailures // the owner's word as it stands now
+	f.Spec.Suite.KnownFailures = f.cfg.KnownFailures        // the owner's word as it stands now
+	if limits := &f.Spec.Limits; limits.ProofTimeout == 0 { // it began before there were mutants
+		limits.Mutants, limits.ProofTimeout = f.cfg.Limits.Mutants, f.cfg.Limits.ProofTimeout
+	}
 	switch f.Kind {
 	case task.Retry:
 		err = f.retry(ctx)

@@ -139,6 +139,10 @@ func writeStatus(p *page, status task.Status, log eventLog) {
 	p.field("Checkpoint", string(status.Checkpoint))
 	if status.Result != nil {
 		p.field("Branch", status.Branch)
+		p.field("Proof", strings.Join(status.Result.ProofLines(), "; "))
+		for _, flag := range status.Result.FlagLines() {
+			p.field("Flag", flag)
+		}
 		p.field("Checks", status.Result.Checks.Line())
 	}
 	if status.Failure != nil {

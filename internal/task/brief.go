@@ -88,6 +88,8 @@ type Brief struct {
 	Subject *Submission `json:"subject,omitempty"`
 	// Checks is the suite's result on the commit that a judge of the work sees.
 	Checks *CheckReport `json:"checks,omitempty"`
+	// Proof is what was known of that commit when the judge began. Its verdict answers the flags.
+	Proof *ProofReport `json:"proof,omitempty"`
 
 	// Escalation is what a manager decides on, and Offer the actions open to it.
 	Escalation *Escalation `json:"escalation,omitempty"`
@@ -97,4 +99,12 @@ type Brief struct {
 
 	// Ending tells the librarian how the task ended.
 	Ending *Ending `json:"ending,omitempty"`
+}
+
+// Flags are those that a judge is asked to answer.
+func (b Brief) Flags() []Flag {
+	if b.Proof == nil {
+		return nil
+	}
+	return b.Proof.Flags
 }

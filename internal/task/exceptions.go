@@ -141,6 +141,8 @@ type Grant struct {
 	Without []string `json:"without,omitempty"`
 	// Exceptions are the requests that it comes from.
 	Exceptions Exceptions `json:"exceptions,omitzero"`
+	// NoWork marks leave to end without the change that the task asks for. It holds for no amendment.
+	NoWork bool `json:"no_work,omitempty"`
 }
 
 // Requested says where a task's exceptions come from.
@@ -150,6 +152,8 @@ type Requested struct {
 	// Approved means that a person has approved each as it was asked for, which
 	// leaves to be granted only what a glob did not spell out.
 	Approved bool `json:"approved,omitempty"`
+	// Wanted, if set, is the request that only a person may let the work leave undone.
+	Wanted string `json:"wanted,omitempty"`
 }
 
 // Ungranted returns the grants that a person has not given yet.

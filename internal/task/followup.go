@@ -261,7 +261,9 @@ func (r Result) After(before Result, label string) Result {
 	r.Caveats = Last(slices.Concat(without(before.Caveats, r.Caveats, itself), r.Caveats), maxListed)
 	r.NoChange = r.NoChange && before.NoChange
 	r.Exceptions = before.Exceptions.Plus(r.Exceptions)
-	r.Checks.Grants = slices.Concat(without(before.Checks.Grants, r.Checks.Grants, Grant.name), r.Checks.Grants)
+	earlier := slices.DeleteFunc(slices.Clone(before.Checks.Grants), func(g Grant) bool { return g.NoWork })
+	r.JudgedFlags = r.JudgedFlags.After(before.JudgedFlags)
+	r.Checks.Grants = slices.Concat(without(earlier, r.Checks.Grants, Grant.name), r.Checks.Grants)
 	r.ByPerson = Last(slices.Concat(before.ByPerson, r.ByPerson), maxListed)
 	return r
 }
@@ -270,9 +272,9 @@ func (r Result) After(before Result, label string) Result {
 func (r Result) Granted() []string { return mapped(r.Checks.Grants, Grant.name) }
 
 // StillGranted is the part of that which holds for an amendment: all but leave to change tests
-// and protected files, which was given for another change.
+// and protected files or to do nothing, which was given for another change.
 func (r Result) StillGranted() []string {
-	return mapped(slices.DeleteFunc(slices.Clone(r.Checks.Grants), func(g Grant) bool { return len(g.Exceptions.TestChanges) > 0 }), Grant.name)
+	return mapped(slices.DeleteFunc(slices.Clone(r.Checks.Grants), func(g Grant) bool { return len(g.Exceptions.TestChanges) > 0 || g.NoWork }), Grant.name)
 }
 
 func (g Grant) name() string { return g.What }

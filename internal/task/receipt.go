@@ -23,6 +23,9 @@ func PlanEdited(approvals []Approval) bool {
 	return slices.ContainsFunc(approvals, func(a Approval) bool { return a.Edited })
 }
 
+// IsOfWork reports whether a judge of the worker's commit gave it.
+func (a Approval) IsOfWork() bool { return a.By == WorkValidator || a.By == Reviewer }
+
 // Line says who approved, and why.
 func (a Approval) Line() string {
 	return OneLine(InRound(a.By.Named(a.Reviewer)+" approved", a.Round) + ": " + a.Summary)
@@ -43,6 +46,8 @@ func (r Result) Facts(commit, base Commit) []Fact {
 			facts = append(facts, Fact{label, OneLine(line)})
 		}
 	}
+	add("Proof", r.ProofLines()...)
+	add("Flag", r.FlagLines()...)
 	add("Not run", r.Checks.Unreached.Lines()...)
 	add("Person", mapped(r.ByPerson, PersonEdit.Line)...)
 	if PlanEdited(r.Approvals) {
@@ -68,6 +73,13 @@ func (r Result) Facts(commit, base Commit) []Fact {
 		add("Sandbox", r.Sandbox)
 	}
 	add("Guard", r.Checks.Guard.Lines()...)
+	for _, judged := range r.JudgedFlags {
+		label, word := "Upheld", "real"
+		if judged.Harmless {
+			label, word = "Cleared", "harmless"
+		}
+		facts = append(facts, Fact{label, fmt.Sprintf("%s; the %s finds it %s: %s", judged.Flag.Line(), judged.By.Label(), word, judged.Reason)})
+	}
 	add("Verdict", mapped(r.Approvals, Approval.Line)...)
 	return facts
 }

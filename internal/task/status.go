@@ -112,6 +112,11 @@ type Result struct {
 	// what was asked.
 	NoChange bool        `json:"no_change"`
 	Checks   CheckReport `json:"checks"`
+	// Flags are those that no judge cleared, and JudgedFlags what the judges said of any. Flags
+	// and Proof are nil only for a project, and in a record from before there were any.
+	Flags       []Flag      `json:"flags,omitzero"`
+	Proof       *Proof      `json:"proof,omitempty"`
+	JudgedFlags JudgedFlags `json:"judged_flags,omitempty"`
 	// Sandbox begins with the name of the one that was in force, which may be "none".
 	Sandbox string `json:"sandbox,omitempty"`
 	// Exceptions are what the plan validator allowed. Checks lists those that a person granted too.

@@ -29,6 +29,7 @@ type Verdict struct {
 	Verdict  VerdictKind `json:"verdict"`
 	Summary  string      `json:"summary"`
 	Findings []Finding   `json:"findings,omitempty"`
+	Answers  FlagAnswers `json:"answers,omitempty"`
 }
 
 // Finding is one concrete thing that a judge or a check found wrong.

@@ -69,9 +69,7 @@ type BranchWork struct {
 // Check runs the checks on a checkpoint. Red is a result, not an error.
 func (e *Env) Check(ctx context.Context, in CheckInput) (report task.CheckReport, err error) {
 	err = e.withChecks(ctx, func(c *Clone, runner check.Runner) (err error) {
-		if len(in.Held) > 0 {
-			in.Commit, err = e.repo.Clone(c.dir, nil).WithHeld(ctx, e.checkpoint(ctx, e.Generation, ""), in.Commit, in.Held)
-		}
+		in.Commit, err = e.withHeld(ctx, c, in)
 		if err == nil {
 			report, err = e.verify(ctx, runner, in)
 		}
@@ -91,19 +89,31 @@ func (e *Env) verify(ctx context.Context, runner check.Runner, in CheckInput) (t
 	if report, err := runner.Unresolved(ctx, in.Commit, in.Conflicts); err != nil || !report.Green() {
 		return report, err
 	}
-	allowed, err := e.withDeclaredChecks(ctx, in)
+	job, err := e.job(ctx, in)
 	if err != nil {
 		return task.CheckReport{}, err
-	}
-	job := check.Job{
-		Suite: in.Suite, Base: e.Base, Commit: in.Commit, Allowed: allowed, Task: in.Task,
-		Protect: in.Protect, Earlier: in.Earlier, Requested: in.Requested, AffectedOnly: in.AffectedOnly && in.Branch == nil,
 	}
 	report, err := runner.Verify(ctx, job)
 	if err != nil || !report.Green() || in.Branch == nil {
 		return report, err
 	}
 	return e.guardBranch(ctx, runner, job, in, report)
+}
+
+// withHeld returns the commit to judge, which has the held files too.
+func (e *Env) withHeld(ctx context.Context, c *Clone, in CheckInput) (task.Commit, error) {
+	if len(in.Held) == 0 {
+		return in.Commit, nil
+	}
+	return e.repo.Clone(c.dir, nil).WithHeld(ctx, e.checkpoint(ctx, e.Generation, ""), in.Commit, in.Held)
+}
+
+func (e *Env) job(ctx context.Context, in CheckInput) (check.Job, error) {
+	allowed, err := e.withDeclaredChecks(ctx, in)
+	return check.Job{
+		Suite: in.Suite, Base: e.Base, Commit: in.Commit, Allowed: allowed, Task: in.Task,
+		Protect: in.Protect, Earlier: in.Earlier, Requested: in.Requested, AffectedOnly: in.AffectedOnly && in.Branch == nil,
+	}, err
 }
 
 // guardBranch verifies green work again, with the branch in the base's place. The target
@@ -159,7 +169,7 @@ func (e *Env) withDeclaredChecks(ctx context.Context, in CheckInput) (task.Excep
 
 // withChecks holds a slot and the checks' clone during use, and then masks the logs.
 func (e *Env) withChecks(ctx context.Context, use func(*Clone, check.Runner) error) error {
-	release, err := e.takeSlot(ctx, "checks/"+string(e.Repo), e.Limits.ParallelChecks)
+	release, err := e.takeSlot(ctx, e.checksPool(), e.Limits.ParallelChecks)
 	if err != nil {
 		return err
 	}
@@ -176,6 +186,8 @@ func (e *Env) withChecks(ctx context.Context, use func(*Clone, check.Runner) err
 	_ = e.scrub(filepath.Join(e.record.Dir, "checks"), start) // Close tries again
 	return err
 }
+
+func (e *Env) checksPool() string { return "checks/" + string(e.Repo) }
 
 // envKey digests what a check can see beside the commit, as far as Belay gives it.
 func (e *Env) envKey() string {

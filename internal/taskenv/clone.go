@@ -164,7 +164,7 @@ func (c *Clone) Request(ctx context.Context, in RunInput, text, files string, mo
 			readable = append(readable, word)
 		}
 	}
-	schema, err := prompt.Schema(in.Brief.Role, in.Brief.Offer...)
+	schema, err := prompt.SchemaFor(in.Brief)
 	return agent.Request{
 		Task:         in.Task,
 		Role:         in.Brief.Role,

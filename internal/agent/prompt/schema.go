@@ -41,6 +41,10 @@ var descriptions = map[string]string{
 	"findings.problem":  "What is wrong there, and how you know.",
 	"findings.expected": "What would settle it.",
 	"findings.severity": `"blocking" (the default) stops the task. "note" is passed on and stops nothing.`,
+	"answers":           "One for each numbered flag.",
+	"answers.flag":      "The flag's number.",
+	"answers.harmless":  "True only if you have confirmed that the flag shows no fault.",
+	"answers.reason":    "How you know, in a sentence.",
 
 	"action":       "What happens next.",
 	"reason":       "The root cause and how you know it, in one to three sentences.",
@@ -77,6 +81,13 @@ var foreignFields = map[task.Role][]string{
 // another are left to the parsers in package task. A manager's action is one of
 // those on offer.
 func Schema(role task.Role, offer ...task.Action) (json.RawMessage, error) {
+	return SchemaFor(task.Brief{Role: role, Offer: offer})
+}
+
+// SchemaFor is Schema for one run. A verdict has answers only where there are flags, since
+// a weak model fills in whatever it is offered.
+func SchemaFor(brief task.Brief) (json.RawMessage, error) {
+	role, offer := brief.Role, brief.Offer
 	var result reflect.Type
 	switch {
 	case role.Produces():
@@ -105,6 +116,9 @@ func Schema(role task.Role, offer ...task.Action) (json.RawMessage, error) {
 	}
 	if findings := schema.Properties["findings"]; findings != nil {
 		drop(findings.Items, "reviewer") // Belay fills it in
+	}
+	if len(brief.Flags()) == 0 {
+		drop(schema, "answers")
 	}
 	drop(schema, foreignFields[role]...)
 	if !slices.ContainsFunc(offer, task.Action.NamesTasks) {

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -114,4 +115,24 @@ func (v view) Diagnosis() *task.Diagnosis {
 
 func (v view) directions(keep func(task.Intervention) bool) []task.Intervention {
 	return slices.DeleteFunc(slices.Clone(v.Directions), func(d task.Intervention) bool { return !keep(d) })
+}
+
+// ProofLines words the proof, unless there is nothing to tell.
+func (v view) ProofLines() []string {
+	if v.Proof == nil {
+		return nil
+	}
+	p := v.Proof.Proof
+	if len(p.TurnedGreen)+len(p.NewTests)+len(p.Uncovered)+p.Mutants.Tried == 0 {
+		return nil
+	}
+	return p.Lines()
+}
+
+// FlagLines numbers the flags, as the verdict's answers name them.
+func (v view) FlagLines() (lines []string) {
+	for i, f := range v.Flags() {
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, strings.Join(strings.Fields(f.Where+": "+f.Detail), " ")))
+	}
+	return lines
 }

@@ -72,6 +72,12 @@ func (p *Printer) agendaItem(item agenda.Item, where bool) {
 	}
 	sign := actionMarks[item.Action]
 	p.println(p.fit("  " + p.paint(sign.tone, sign.mark+" ") + p.paint(plain, fmt.Sprintf("%s: %s", item.ID, task.Clip(item.Title, 60)))))
+	if item.Proof != "" {
+		p.println(p.fit("    " + p.paint(faint, item.Proof)))
+	}
+	if n := len(item.Flags); n > 0 {
+		p.println(p.fit("    " + p.paint(warning, task.Count(n, "flag")+": "+item.Flags[0].Line())))
+	}
 	p.println(p.fit("    " + p.paint(faint, strings.Join(append(facts, item.Why), " · "))))
 	p.println("    " + p.paint(strong, cmp.Or(item.Command, item.URL)))
 }

@@ -157,6 +157,12 @@ func (p *Printer) rescoping(r *task.Rescoping) {
 }
 
 func (p *Printer) result(r *task.Result) {
+	if lines := r.ProofLines(); len(lines) > 0 {
+		p.field("Proof", plain, strings.Join(lines, "\n"))
+	}
+	for _, f := range r.Flags {
+		p.field("Flag", warning, f.Where+": "+f.Detail)
+	}
 	for _, line := range r.Checks.Unreached.Lines() {
 		p.field("Not run", warning, line)
 	}

@@ -29,6 +29,9 @@ func (p *Printer) project(s task.Status) {
 	p.headline(s)
 	for _, t := range s.Tasks {
 		if t.Result != nil {
+			for _, flag := range t.Result.FlagLines() {
+				p.field("Flag", warning, string(t.ID)+": "+flag)
+			}
 			for _, exception := range t.Result.Exceptions.Lines() {
 				p.field("Exception", warning, string(t.ID)+": "+exception)
 			}

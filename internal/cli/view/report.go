@@ -8,7 +8,7 @@ import (
 	"github.com/belay/belay/internal/ui/report"
 )
 
-// Report prints the failures with their recovery, the cost, and what people did by hand.
+// Report prints the proof, the failures with their recovery, the cost, and what people did by hand.
 func (p *Printer) Report(r *report.Report) {
 	p.Heading(r.Headline() + ", " + cost(r.Spent))
 	failures, layers, roles := []string{"TASK\tRECOVERED BY\tFAILURE"}, []string{"LAYER\tRECOVERED\tCOST"}, []string{"ROLE\tCOST"}
@@ -25,14 +25,21 @@ func (p *Printer) Report(r *report.Report) {
 	for _, part := range r.Amended() {
 		amendments = append(amendments, fmt.Sprintf("%s\t%s\t%s\t%s\t%s", part.Task, part.Name, cost(part.Spent), part.Change, task.OneLine(part.Request)))
 	}
+	proofs := []string{"TASK\tPROOF"}
 	for _, s := range r.Tasks {
 		if work := s.Delivered(); work != nil {
+			for _, line := range work.Result.ProofLines() {
+				proofs = append(proofs, string(s.ID)+"\t"+line)
+			}
+			for _, line := range work.Result.FlagLines() {
+				proofs = append(proofs, string(s.ID)+"\tflag: "+line)
+			}
 			for _, edit := range work.Result.ByPerson {
 				edits = append(edits, string(s.ID)+"\t"+strings.Join(strings.Fields(edit.Line()), " "))
 			}
 		}
 	}
-	for _, rows := range [][]string{failures, layers, roles, amendments, edits} {
+	for _, rows := range [][]string{proofs, failures, layers, roles, amendments, edits} {
 		if len(rows) > 1 {
 			p.println("")
 			p.table(rows)

@@ -97,8 +97,8 @@ type Description struct{ Title, Body string }
 
 // summary is what a description tells, in the order in which it does.
 type summary struct {
-	exceptions, summary, receipt, notes, recovery []string
-	rescoped                                      bool
+	flags, proof, exceptions, summary, receipt, notes, recovery []string
+	rescoped                                                    bool
 }
 
 // Describe tells of a task that has a result, or of a project and its Tasks. Issue
@@ -119,11 +119,13 @@ func Describe(s task.Status, issue int, redact func(string) string) Description 
 			fmt.Fprintf(&body, "## %s\n\n%s\n\n", heading, none)
 		}
 	}
+	section("Proof", 2<<10, a.proof, "")
+	section("Flags", 5<<10, a.flags, "")
 	section("Exceptions", 28<<10, a.exceptions, "None.")
 	section("Summary", 4<<10, a.summary, "")
-	section("Receipt", 14<<10, a.receipt, "")
+	section("Receipt", 11<<10, a.receipt, "")
 	section("Notes", 4<<10, a.notes, "")
-	section("Recovery story", 10<<10, a.recovery, "Nothing was rejected or escalated.")
+	section("Recovery story", 6<<10, a.recovery, "Nothing was rejected or escalated.")
 	fmt.Fprintf(&body, "Opened by Belay for `%s`. `belay status %[1]s` has the whole record.\n", s.ID)
 	switch {
 	case issue != 0 && a.rescoped:
@@ -157,6 +159,8 @@ func (a *summary) add(s task.Status, prefix string) {
 	if s.IsProject {
 		return
 	}
+	put(&a.proof, s.Result.ProofLines()...)
+	put(&a.flags, s.Result.FlagLines()...)
 	put(&a.exceptions, s.Result.Exceptions.Lines()...)
 	for _, fact := range s.Result.Facts(s.Commit, s.Base) {
 		put(&a.receipt, fact.Label+": "+fact.Text)

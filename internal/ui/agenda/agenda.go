@@ -49,6 +49,9 @@ type Item struct {
 	URL     string `json:"url,omitempty"`
 	// Stat measures the work so far, if there is any.
 	Stat task.DiffStat `json:"stat,omitzero"`
+	// Proof is the first line of the proof of work that is ready, and Flags are those that remain on it.
+	Proof string      `json:"proof,omitempty"`
+	Flags []task.Flag `json:"flags,omitempty"`
 	// Checkout is a folder of the task's repository, if one was found.
 	Checkout string `json:"checkout,omitempty"`
 }
@@ -155,7 +158,15 @@ func Ready(s *task.Status, b Branch) Item {
 		why += "; its last landing did not succeed"
 	}
 	item := newItem(s, Land, why, "belay land "+string(s.ID))
-	item.Stat, item.Checkout = b.Stat, b.Checkout
+	item.Stat, item.Checkout, item.Flags = b.Stat, b.Checkout, work.Result.Flags
+	if lines := work.Result.ProofLines(); len(lines) > 0 {
+		item.Proof = lines[0]
+	}
+	for i := range s.Tasks {
+		if r := s.Tasks[i].Result; r != nil {
+			item.Flags = task.CapFlags(slices.Concat(item.Flags, r.Flags))
+		}
+	}
 	switch {
 	case work.Result.PullRequest != "":
 		item.Action, item.Command, item.URL = Review, "", work.Result.PullRequest

@@ -15,7 +15,7 @@ func Verified(r *task.Result) string { return r.Checks.Line() + "; " + Approved(
 func Judges(r *task.Result) (names []string) {
 	for _, a := range r.Approvals {
 		name := "the " + a.By.Named(a.Reviewer)
-		if (a.By == task.WorkValidator || a.By == task.Reviewer) && !slices.Contains(names, name) {
+		if a.IsOfWork() && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -97,6 +97,12 @@ func allowRemarks(result json.RawMessage, s *jsonschema.Schema) {
 		if _, known := meant(m.name, names); !known && s.Properties != nil && !startsWith(string(m.value), "{[") {
 			s.Properties[m.name] = &jsonschema.Schema{}
 		}
+		// A verdict stands without its answers to flags, so those that do not fit are left to its parser.
+		if m.name == "answers" && s.Properties["verdict"] != nil {
+			if _, err := fit(m.value, cmp.Or(s.Properties[m.name], &jsonschema.Schema{}), ""); err != nil || s.Properties[m.name] == nil {
+				s.Properties[m.name] = &jsonschema.Schema{}
+			}
+		}
 	}
 }
 

@@ -1,0 +1,51 @@
+package check
+
+import "testing"
+
+func TestTasksThatMayNeedNoChange(t *testing.T) {
+	t.Parallel()
+	for want, texts := range map[bool][]string{
+		true: {
+			"Why does total() round down?",
+			"Is the discount applied before tax?",
+			"Investigate the slow start",
+			"Can you explain how refunds work?",
+			"Check whether total() handles an empty cart",
+			"Check whether total() handles an empty cart, and fix it if not.",
+			"Check if the cart rounds. If it doesn't, add rounding and fix the tests.",
+			"Look at the cart.\r\nDo not change anything.",
+			"Read the cart; don’t modify any files",
+			"Update the lockfile if needed",
+			"Update the lockfile, if necessary.",
+			"If needed, bump the version",
+			"Add a .gitignore unless there already is one",
+			"Make sure that the tests pass; change nothing if they already do",
+			"No changes needed, just run the tests",
+			"Make no changes",
+		},
+		false: {
+			"",
+			"Add discount() with tests",
+			"Can you add a discount?",
+			"Add discount(), and update the docs if needed",
+			"Add discount() and update the docs, if needed",
+			"Add discount(). Do not change anything else.",
+			"Add a flag that reports whether there was no change",
+			"Investigate and fix the crash",
+			"Why does total() crash? Fix it.",
+			"If the cart is empty, total() should return 0",
+			"The total is wrong. Is this expected?",
+			"Check for an empty cart and return 0",
+			"When the cart is empty, total() crashes",
+			"Review page crashes on an empty cart",
+			"Verify the signature of each webhook",
+			"Füge einen Rabatt hinzu",
+		},
+	} {
+		for _, text := range texts {
+			if mayNeedNoChange(text) != want {
+				t.Errorf("%q: want %v", text, want)
+			}
+		}
+	}
+}
