@@ -31,6 +31,16 @@ var Language = spec.Language{
 		spec.Filler:        `check`,
 		spec.Skip:          `^(GTEST_SKIP|SKIP\w*|TEST_IGNORE\w*|skip) \(`,
 		spec.DefinesRunner: `# (define|undef) (assert|abort|exit) |# undef (CHECK|REQUIRE|VERIFY|EXPECT|(TEST_)?ASSERT)\w* `,
+
+		spec.CatchAll:      `\bcatch \( (\. \. \. |(const )?(std : : )?exception (const )?(& )?(\w+ )?)\) \{`,
+		spec.Swallows:      `\bsignal \( SIG(SEGV|ABRT|FPE|BUS|ILL) , (SIG_IGN|.{0,400}?[eE]xit \( (0|EXIT_SUCCESS) \))|[eE]xit \( (0|EXIT_SUCCESS) \) ; \} .{0,1000}?\b(signal|sigaction) \( SIG(SEGV|ABRT|FPE|BUS|ILL) `,
+		spec.PassesError:   `\bthrow |\breturn (- \w+|err\w*|rc|\w*ERR\w*) ;|\babort \(`,
+		spec.DiscardsError: `\( void \) \w+ \(|^\w+ \([^;]*\) ; $`,
+		spec.Suppresses:    `# *pragma +((GCC|clang) +(diagnostic +ignored.*|system_header)|warning *\( *(disable|suppress).*)|_Pragma *\(.*ignored|(//|/\*) *(NOLINT\w*|cppcheck-suppress)|__attribute__ *\(\(no_sanitize`,
+		spec.LintFile:      `\.clang-tidy`,
+		spec.LaxSetting:    `^\.clang-tidy checks=-\w`,
+		spec.LaxOption:     `-w|-Wno-[\w=+-]+|-fpermissive|/wd\d+|werror=false`,
+		spec.StrictOption:  `-W(error(=[\w-]+)?|all|extra|pedantic)|/WX|werror=true|-fsanitize=[\w,]+`,
 	},
 	Code: spec.Code{
 		Lexicon: lexicon, Simplify: simplify, NoPatching: true, Program: testProgram,

@@ -7,5 +7,13 @@ import "github.com/belay/belay/internal/check/lang/spec"
 var Language = spec.Language{
 	Name:       "C#",
 	Extensions: []string{".cs"},
-	Patterns:   spec.Patterns{spec.TestFile: `.*[a-z]Tests?\.cs`, spec.BuildTool: `dotnet`},
+	Patterns: spec.Patterns{
+		spec.TestFile:  `.*[a-z]Tests?\.cs`,
+		spec.BuildTool: `dotnet`,
+
+		spec.Unimplemented: `^throw new NotImplementedException `,
+		spec.CatchAll:      `\bcatch (\( (System \. )?Exception (\w+ )?\) )?\{`,
+		spec.PassesError:   `\bthrow `,
+		spec.Suppresses:    `#pragma +warning +disable.*|#nullable +disable|\[SuppressMessage`,
+	},
 }

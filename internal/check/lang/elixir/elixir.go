@@ -10,6 +10,13 @@ import (
 var Language = spec.Language{
 	Name:       "Elixir",
 	Extensions: []string{".ex", ".exs"},
-	Patterns:   spec.Patterns{spec.DependencyFile: `mix\.exs`, spec.BuildTool: `mix`},
-	Code:       spec.Code{Lexicon: source.Hash},
+	Patterns: spec.Patterns{
+		spec.DependencyFile: `mix\.exs`,
+		spec.BuildTool:      `mix`,
+
+		spec.CatchAll:    `\brescue [a-z_]\w* - >`,
+		spec.PassesError: `\braise `,
+		spec.Suppresses:  `# *credo:disable[\w-]*|@dialyzer +\{:no`,
+	},
+	Code: spec.Code{Lexicon: source.Hash},
 }

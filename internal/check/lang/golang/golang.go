@@ -46,6 +46,16 @@ var Language = spec.Language{
 		spec.Fetching:        `\bgo: |\S+@v\d\S*: `,
 		spec.Unreachable:     `dial tcp|TLS handshake timeout`,
 		spec.MissingTool:     `"([\w.+-]+)": executable file not found in`,
+
+		spec.CatchAll:      `\berr != nil \{|\b\w+ := recover \( \) ; \w+ != nil \{|\brecover \( \) != nil \{`,
+		spec.Swallows:      `(\{|_ =) recover \( \) [^!=;]|\b(SIGSEGV|SIGABRT) \) .{0,200}os \. Exit \( 0 \)`,
+		spec.PassesError:   `\b(err|Err\w+|Errorf|panic) |errors \. New |^return [\w. ]+\( `,
+		spec.DiscardsError: `, _ :?= |(^| )_ = [\w. ]+\( `,
+		spec.Suppresses:    `// ?(nolint(:[\w,-]+)?|lint:(file-)?ignore \w+|#nosec|revive:disable)`,
+		spec.LintFile:      `\.golangci\.\w+|staticcheck\.conf`,
+		spec.LaxSetting:    `^\.golangci\S+ (\S*(disable|(exclu|skip-)\S*)=|\S*default=none|run\.(tests=false|issues-exit-code=0))|^staticcheck\S+ checks=-`,
+		spec.StrictSetting: `^\.golangci\S+ linters\.enable(-all)?=`,
+		spec.LaxOption:     `-vet=off|--issues-exit-code[= ]+0`,
 	},
 	ErrorLines: []spec.ErrorLine{
 		{Rank: 50, Pattern: lazy.Compile(`(?m)^(panic: .*)`)},

@@ -84,6 +84,17 @@ var Language = spec.Language{
 		spec.Unauthorized: `\bE401\b|\bENEEDAUTH\b|FETCH_401`,
 		spec.Unreachable:  `\bE(?:NOTFOUND|AI_AGAIN|CONNREFUSED|CONNRESET|TIMEDOUT|NETUNREACH|50[0234])\b`,
 		spec.MissingTool:  `\bspawn(?:Sync)? ([\w.+-]+) ENOENT`,
+
+		spec.Unimplemented: `^throw new (NotImplemented|Unimplemented)\w* `,
+		spec.CatchAll:      `\. catch \( (async )?(function )?(\( (\w+ (: \w+ )?)?\) |\w+ )(=> )?\{|\bcatch (\( [\w$]+ (: \w+ )?\) )?\{|\bprocess \. on \( " , (\( \w+ \)|err|e) => \{`,
+		spec.Swallows:      `\. catch \( (noop |(\( (\w+ )?\)|\w+) => (null|undefined|void 0|\d+|"|true|false|\[ \]|\( \{ \} \)) )\)|\bfinally \{ return |\bprocess \. on \( " , \( \) => \{ \}`,
+		spec.PassesError:   `\b(throw|reject) `,
+		spec.Suppresses:    `(//|/\*) *(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable[\w-]*( +[\w@/-]+(, *[\w@/-]+)*)?|eslint +[\w@/-]+: *("?off|0)|(biome|deno-lint)-ignore|tslint:disable|jshint ignore|\$FlowFixMe)`,
+		spec.LintFile:      `[tj]sconfig.*\.json|\.eslintrc(\.\w+)?|\.eslintignore|eslint\.config\.\w+|biome\.jsonc?|package\.json`,
+		spec.LaxSetting:    `^[tj]sconfig\S* (compileroptions\.((strict\w*|no(implicit|unused|unchecked|fallthrough)\w+|noemitonerror|checkjs)=false|(nocheck|suppress\w+|allowunreachablecode)=true)|exclude=\S*\.tsx?$)|(eslint|biome).*(rules\.\S+=(off|0|warn)$|ignore(s|patterns)=\S*(src|lib|\.[jt]s))|^\.eslintignore =\S*(src|lib|\.[jt]s)`,
+		spec.StrictSetting: `^[tj]sconfig\S* compileroptions\.(strict\w*|no(implicit|unused|unchecked)\w+|checkjs)=true|eslint.*rules\.\S+=(error|2)$`,
+		spec.LaxOption:     `--noCheck|--transpile-only|--(strict|noImplicit)\w* +false`,
+		spec.StrictOption:  `--max-warnings[= ]+0`,
 	},
 	Config: spec.Config{
 		ScriptRunners: map[string]script.Follower{

@@ -31,6 +31,14 @@ var Language = spec.Language{
 		spec.Builds:         `\b(mvnw?|gradlew?)\b`,
 		spec.Skip:           `@ (Disabled\w*|Enabled(If|On|For)\w*|Ignore) |\bassume(True|False|That|NotNull) \(|@ Test \( .*\benabled = false `,
 		spec.ModuleSuffix:   `\.(java|kt|scala)\b`,
+
+		spec.Unimplemented: `^(return )?TODO \(|^throw (new )?(UnsupportedOperationException|NotImplemented\w+) |^\? \? \? $`,
+		spec.CatchAll:      `\bcatch \( (final )?((Exception|Throwable|RuntimeException) \w+|\w+ : (Exception|Throwable|RuntimeException)) \) \{`,
+		spec.Swallows:      `\brunCatching \{.{0,400}?\} \. getOr(Null|Default) `,
+		spec.PassesError:   `\bthrow `,
+		spec.Suppresses:    `@(file:)?(SuppressWarnings|Suppress|SuppressFBWarnings|SuppressLint)\([^)]*\)?|// *(NOPMD|NOSONAR|CHECKSTYLE:OFF|noinspection|ktlint-disable)`,
+		spec.LaxOption:     `-nowarn|-Xlint:(none|-\w+)|(ignoreFailures|suppressWarnings) *= *true`,
+		spec.StrictOption:  `allWarningsAsErrors *= *true`,
 	},
 	Code: spec.Code{
 		Lexicon:    source.NewLexicon(source.Slashes, `"""(?s:.*?)"""|`+"`[^`\\n]*`|"+source.Quoted),

@@ -14,5 +14,10 @@ var Language = spec.Language{
 		spec.DependencyFile: `composer\.json`,
 		spec.ProjectFile:    `composer\.json`,
 		spec.TestCommand:    `\bphpunit\b`,
+
+		spec.CatchAll:    `\bcatch \( (\\ )?(Exception|Throwable) (\$\w+ )?\) \{`,
+		spec.Swallows:    `\berror_reporting \( 0 \)`,
+		spec.PassesError: `\bthrow `,
+		spec.Suppresses:  `@(phpstan-ignore|psalm-suppress)[\w-]*|phpcs:(ignore|disable)`,
 	},
 }

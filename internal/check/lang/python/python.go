@@ -60,6 +60,18 @@ var Language = spec.Language{
 		spec.Unreachable:     `too many 50[0234]|NewConnectionError|ConnectTimeoutError|Read timed out`,
 		spec.MissingTool:     `python[\d.]*: No module named (\w+)$`,
 		spec.MissingVariable: `KeyError: '([A-Z][A-Z0-9]*_[A-Z0-9_]+)'`,
+
+		spec.Unimplemented: `^raise NotImplemented(Error)? `,
+		spec.CatchAll:      `\bexcept (\* )?(\( )?(([\w.]+ , )*(Base)?Exception (, \w+ )*)?(\) )?(as \w+ )?:`,
+		spec.Swallows:      `\bsuppress \( (\w+ , )*(Base)?Exception |\bfinally : return |\bexcepthook = lambda |\b(simplefilter|filterwarnings) \( " \)|\bdef __exit__ \([^)]*\) (- > \w+ )?: return True `,
+		spec.PassesError:   `\braise |\bcheck = True |\bcheck_(call|output) |\braise_for_status `,
+		spec.DiscardsError: `\bcheck = False |\bignore_errors = True `,
+		spec.Suppresses:    `# *(type: *ignore(\[[^\]]*\])?|(?i:(ruff: *|flake8: *)?noqa)(: *[A-Z]+\d+(, *[A-Z]+\d+)*)?|pylint: *(disable[\w=, -]*|skip-file)|(pyright|ty|pyre|mypy): *(ignore|basic|disable|allow|report\w+ *= *false)[\w-]*|nosec)|@(typing\.)?no_type_check`,
+		spec.LintFile:      `pyproject\.toml|setup\.cfg|tox\.ini|\.?mypy\.ini|\.flake8|\.?ruff\.toml|\.?pylintrc|pyrightconfig\.json`,
+		spec.LaxSetting:    `(mypy|pyright|ruff|flake8|pylint).*[ .]((extend[-_])?(ignore|exclude|per[-_]file[-_]ignores)\S*=([^f]|f[^a])|disable\w*=|(strict|disallow|warn|check)\w*=false|allow_\w+=true|follow_imports=skip|report\w+=(false|none)|typecheckingmode=off)`,
+		spec.StrictSetting: `(mypy|pyright|ruff|flake8).*[ .]((strict|disallow|warn|check)\w*=true|(extend-)?select=|typecheckingmode=strict)`,
+		spec.LaxOption:     `--exit-zero|--ignore-missing-imports|--disable-error-code\S*|--(extend-)?ignore[= ]+[A-Z]+\d[\w,]*|--no-strict-optional`,
+		spec.StrictOption:  `--strict`,
 	},
 	ErrorLines: []spec.ErrorLine{{Rank: 10, Pattern: lazy.Compile(`(?m)^E +(\S.*)`)}},
 	Code: spec.Code{

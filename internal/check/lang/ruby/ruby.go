@@ -43,6 +43,13 @@ var Language = spec.Language{
 		spec.TestAware:       `defined\?[ (]*(::)?(Minitest|RSpec|Test::Unit)\b`,
 		spec.ModuleSuffix:    `\.rb\b|#`,
 		spec.CompileError:    `\(LoadError\)`,
+
+		spec.Unimplemented: `^(raise|fail) NotImplementedError `,
+		spec.CatchAll:      `\brescue\b( (StandardError|Exception))?( => \w+)?`,
+		spec.PassesError:   `\braise `,
+		spec.Suppresses:    `# *((rubocop|standard):(disable|todo)[\w/, ]*|typed: *(ignore|false))`,
+		spec.LintFile:      `\.rubocop(_todo)?\.yml`,
+		spec.LaxSetting:    `^\.rubocop\S+ \S*(enabled=false|exclude=|disabledbydefault=true)`,
 	},
 	Code: spec.Code{
 		Lexicon:     source.NewLexicon(`#.*`, source.Quoted),

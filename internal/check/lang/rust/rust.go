@@ -39,6 +39,17 @@ var Language = spec.Language{
 		spec.CompileError:     `^error(\[E\d+\]|: could not compile)`,
 		spec.Fetching:         `failed to download|spurious network error`,
 		spec.Unreachable:      `dns error`,
+
+		spec.Unimplemented: `^(return )?(todo|unimplemented) ! `,
+		spec.Swallows:      `\bcatch_unwind \(|\bErr \( _\w* \) => (return )?(Ok \( (\d|"|\(|Default|Vec|String|vec)|\{ \}|\( \)|\d|Default )`,
+		spec.PassesError:   `\? |\bErr \( [^_]|\. (expect|unwrap) \(|\b(panic|bail) ! `,
+		spec.DiscardsError: `\. (unwrap_or|unwrap_or_default|ok) \(|unwrap_or_else \( \| _|\blet _ = |\bif let Ok `,
+		spec.Suppresses:    `#!?\[(cfg_attr\(.*)?(allow|expect)\([^)]*\)?`,
+		spec.LintFile:      `Cargo\.toml`,
+		spec.LaxSetting:    `^cargo\.toml \S*lints\.\S+=allow`,
+		spec.StrictSetting: `^cargo\.toml \S*lints\.\S+=(deny|forbid)`,
+		spec.LaxOption:     `-A *(warnings|clippy::\w+|unused\w*|dead_code)|--cap-lints\S*`,
+		spec.StrictOption:  `-D *warnings`,
 	},
 	ErrorLines: []spec.ErrorLine{{Rank: 30, Pattern: lazy.Compile(`panicked at .*:\n(.+)`)}},
 	Code: spec.Code{

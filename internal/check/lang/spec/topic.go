@@ -84,6 +84,21 @@ const (
 	TestAware     // asks whether it runs under test
 	ComputedTitle // gives a test a title that is made at run time
 
+	// Signs of a shortcut. The first six apply only to the language's own files, and all but
+	// Suppresses to tokens. A setting is "file section.key=value", in lower case.
+
+	Unimplemented // statement: says that there is no implementation
+	CatchAll      // the head of a handler that gets every error, up to its block
+	Swallows      // hides every error, with no block to read
+	PassesError   // hands an error to the caller, or stops at it
+	DiscardsError // ignores the error of a call
+	Suppresses    // line of text: a comment or attribute that quiets a tool, with the rules that it names
+	LintFile      // whole base name: may configure a linter or a type checker
+	LaxSetting    // setting: makes one report less
+	StrictSetting // setting: makes one report more
+	LaxOption     // whole words of a command: the same as LaxSetting
+	StrictOption  // whole words of a command: the same as StrictSetting
+
 	// Output.
 
 	ModuleSuffix    // in a test's name: an ending that people and other runners leave out

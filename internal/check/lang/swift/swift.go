@@ -7,5 +7,12 @@ import "github.com/belay/belay/internal/check/lang/spec"
 var Language = spec.Language{
 	Name:       "Swift",
 	Extensions: []string{".swift"},
-	Patterns:   spec.Patterns{spec.TestFile: `.*[a-z]Tests?\.swift`},
+	Patterns: spec.Patterns{
+		spec.TestFile: `.*[a-z]Tests?\.swift`,
+
+		spec.CatchAll:      `\bcatch \{`,
+		spec.PassesError:   `\bthrow |\btry \w`,
+		spec.DiscardsError: `\btry \? `,
+		spec.Suppresses:    `// *swiftlint:disable.*`,
+	},
 }
