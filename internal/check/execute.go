@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/check/cover"
 	"github.com/belay/belay/internal/check/guard"
 	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/check/lang/spec"
@@ -253,7 +254,7 @@ func (r Runner) run(ctx context.Context, root string, c task.Check, log string) 
 	names := map[string]bool{}
 	before := stampFiles(root, func(name string) bool {
 		names[path.Base(name)] = true
-		return isWatched(name)
+		return isWatchedOrCoverage(name)
 	})
 	env, parser := r.verboseEnv(ctx, names), newParserIn(root, dir)
 	edited := watch(root, r.watched)
@@ -263,11 +264,14 @@ func (r Runner) run(ctx context.Context, root string, c task.Check, log string) 
 		return nil, err
 	}
 	took := time.Since(start).Round(time.Millisecond)
-	var rewrote []string
-	for _, name := range slices.Sorted(maps.Keys(stampFiles(root, isWatched).since(before))) {
+	var rewrote, coverageReports []string
+	for _, name := range slices.Sorted(maps.Keys(stampFiles(root, isWatchedOrCoverage).since(before))) {
+		if cover.MayBeReport(name) {
+			coverageReports = append(coverageReports, name)
+		}
 		if lang.MayBeReport(name) {
 			readReport(parser, root, name, before)
-		} else if before[name] != "" && path.Ext(name) != ".xml" {
+		} else if before[name] != "" && path.Ext(name) != ".xml" && isWatched(name) {
 			rewrote = append(rewrote, name)
 		}
 	}
@@ -276,7 +280,7 @@ func (r Runner) run(ctx context.Context, root string, c task.Check, log string) 
 		Limit: task.Duration(limit), Took: task.Duration(took), Log: log, Rewrote: rewrote, traffic: hosts,
 		AutoLoaded: slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool { return !guard.AutoLoaded(name) }),
 	}
-	o.Edited = edited()
+	o.Edited, o.Coverage = edited(), firstNames(coverageReports)
 	o.resolvePaths(root, c.Dir)
 	if o.red() {
 		o.Refusals, o.EnvKey = r.refusals(ctx, dir, c.Run, o.failureText(), hosts), r.EnvKey
@@ -298,6 +302,8 @@ func newParserIn(root, dir string) *testlog.Parser {
 func isWatched(name string) bool {
 	return lang.MayBeReport(name) || guard.AutoLoaded(name) || mayBeOfTests.MatchString(name) && guard.Edit{Kind: guard.KindOf(name)}.OfTests()
 }
+
+func isWatchedOrCoverage(name string) bool { return isWatched(name) || cover.MayBeReport(name) }
 
 // mayBeOfTests spares most files of a large checkout the closer look.
 var mayBeOfTests = lazy.Compile(`[Tt]est|spec|snap|golden|e2e|__`)

@@ -44,6 +44,8 @@ type observation struct {
 	Rewrote []string `json:"rewrote,omitempty"`
 	// Edited lists those of the runner's watched files that it changed.
 	Edited []string `json:"edited,omitempty"`
+	// Coverage lists the files that it wrote and that may be reports of line coverage.
+	Coverage []string `json:"coverage,omitempty"`
 	// Patched means that set-up had changed tracked source, which was put back for the run.
 	Patched bool `json:"patched,omitempty"`
 	// AutoLoaded lists the files that were there before the run, and that a runner loads unasked.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/internal/check/detect"
 	"github.com/belay/belay/internal/check/lang/spec"
+	"github.com/belay/belay/internal/check/mutate"
 	"github.com/belay/belay/internal/check/source"
 	"github.com/belay/belay/internal/check/testlog"
 )
@@ -18,6 +19,7 @@ var lexicon = source.NewLexicon(source.Slashes, `R"\w*\((?s:.*?)\)\w*"|`+source.
 var Language = spec.Language{
 	Name:       "C and C++",
 	Extensions: []string{".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"},
+	Mutation:   mutate.Syntax{Semicolons: true, Never: "0 && (%s)", Nothing: "(void)0"},
 	Runners:    []spec.Runner{ctestRunner, mesonRunner},
 	Detect:     findProjects,
 	Patterns: spec.Patterns{

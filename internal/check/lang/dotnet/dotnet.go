@@ -1,12 +1,16 @@
 // Package dotnet holds what Belay knows of C#.
 package dotnet
 
-import "github.com/belay/belay/internal/check/lang/spec"
+import (
+	"github.com/belay/belay/internal/check/lang/spec"
+	"github.com/belay/belay/internal/check/mutate"
+)
 
 // Language is the entry for lang.All.
 var Language = spec.Language{
 	Name:       "C#",
 	Extensions: []string{".cs"},
+	Mutation:   mutate.Syntax{Semicolons: true},
 	Patterns: spec.Patterns{
 		spec.TestFile:  `.*[a-z]Tests?\.cs`,
 		spec.BuildTool: `dotnet`,

@@ -3,6 +3,7 @@ package elixir
 
 import (
 	"github.com/belay/belay/internal/check/lang/spec"
+	"github.com/belay/belay/internal/check/mutate"
 	"github.com/belay/belay/internal/check/source"
 )
 
@@ -10,6 +11,7 @@ import (
 var Language = spec.Language{
 	Name:       "Elixir",
 	Extensions: []string{".ex", ".exs"},
+	Mutation:   mutate.Syntax{Indented: true, BareConditions: true, TailValues: true, Nothing: "nil"},
 	Patterns: spec.Patterns{
 		spec.DependencyFile: `mix\.exs`,
 		spec.BuildTool:      `mix`,

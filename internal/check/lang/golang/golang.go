@@ -24,6 +24,8 @@ import (
 var Language = spec.Language{
 	Name:         "Go",
 	Extensions:   []string{".go"},
+	Mutation:     mutation,
+	Measure:      measure,
 	Runners:      []spec.Runner{goTestRunner},
 	Command:      lazy.Compile(`\bgo test\b`),
 	Detect:       goModules,

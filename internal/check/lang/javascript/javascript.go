@@ -20,6 +20,8 @@ import (
 var Language = spec.Language{
 	Name:       "JavaScript",
 	Extensions: []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".mjsx", ".cjsx", ".mtsx", ".ctsx"},
+	Mutation:   mutation,
+	Measure:    measure,
 	Runners: []spec.Runner{
 		preloadRunner,
 		jestRunner,

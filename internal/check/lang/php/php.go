@@ -1,12 +1,16 @@
 // Package php holds what Belay knows of PHP.
 package php
 
-import "github.com/belay/belay/internal/check/lang/spec"
+import (
+	"github.com/belay/belay/internal/check/lang/spec"
+	"github.com/belay/belay/internal/check/mutate"
+)
 
 // Language is the entry for lang.All.
 var Language = spec.Language{
 	Name:       "PHP",
 	Extensions: []string{".php"},
+	Mutation:   mutate.Syntax{Semicolons: true},
 	Patterns: spec.Patterns{
 		spec.TestFile:       `.*[a-z]Tests?\.php`,
 		spec.SettingsFile:   `phpunit\.xml(\.dist)?`,

@@ -16,6 +16,8 @@ import (
 var Language = spec.Language{
 	Name:       "Python",
 	Extensions: []string{".py"},
+	Mutation:   mutation,
+	Measure:    measure,
 	Runners: []spec.Runner{
 		pytestRunner,
 		unittestRunner,

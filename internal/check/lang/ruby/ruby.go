@@ -17,6 +17,7 @@ import (
 var Language = spec.Language{
 	Name:       "Ruby",
 	Extensions: []string{".rb"},
+	Mutation:   mutation,
 	Runners:    []spec.Runner{minitestRunner, testUnitRunner, rspecRunner},
 	Detect:     findProjects,
 	Patterns: spec.Patterns{

@@ -17,6 +17,7 @@ import (
 var Language = spec.Language{
 	Name:       "Rust",
 	Extensions: []string{".rs"},
+	Mutation:   mutation,
 	Runners:    []spec.Runner{cargoRunner},
 	Command:    lazy.Compile(`\bcargo\b`),
 	Detect:     rustCrates,

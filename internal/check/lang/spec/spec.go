@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/internal/check/cover"
 	"github.com/belay/belay/internal/check/deps"
 	"github.com/belay/belay/internal/check/detect"
+	"github.com/belay/belay/internal/check/mutate"
 	"github.com/belay/belay/internal/check/script"
 	"github.com/belay/belay/internal/check/source"
 	"github.com/belay/belay/internal/check/testlog"
@@ -38,6 +40,10 @@ type Language struct {
 	Workspace *workspace.Kind
 	// ErrorLines find the line of a failure's output that states the error.
 	ErrorLines []ErrorLine
+	// Mutation says how to break its code.
+	Mutation mutate.Syntax
+	// Measure returns a command and variables with which a check writes line coverage, with nothing installed.
+	Measure func(cover.Request) (run string, env []string)
 
 	Code
 	Config
