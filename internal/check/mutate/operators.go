@@ -199,8 +199,9 @@ var swaps = map[string]string{
 func (f *File) operators(s *statement, from, to int) {
 	for i := from; i < to; i++ {
 		t := s.ts[i]
+		joinsText := t.Is("+", "+=", "%") && slices.ContainsFunc(s.ts, source.Token.IsString)
 		switch {
-		case s.isBinary(i) && !s.ts[i-1].IsString() && !s.ts[i+1].IsString() && !(t.Is("+", "+=", "%") && slices.ContainsFunc(s.ts, source.Token.IsString)):
+		case s.isBinary(i) && !s.ts[i-1].IsString() && !s.ts[i+1].IsString() && !joinsText:
 			f.replace(Swap, s, i, swaps[t.Text])
 		case isNumber(t) && (s.isArithmetic(i-1) || s.isArithmetic(i+1)) && otherNumber(t.Text) != "":
 			f.replace(Constant, s, i, otherNumber(t.Text))
@@ -216,9 +217,10 @@ func (s *statement) isBinary(i int) bool {
 		return false
 	}
 	left, right := s.ts[i-1], s.ts[i+1]
+	inExponent := isNumber(left) && strings.HasSuffix(left.Text, "e")
 	before, after := s.spans[i-1].End < s.spans[i].Start, s.spans[i].End < s.spans[i+1].Start
 	return (left.IsValue() || left.Is(")", "]") || left.IsWord() && !left.Is("return", "move", "in", "else", "yield")) && !right.Closes() && !right.Is(",", ">") &&
-		before == after && (before || !s.ts[i].Is("<", ">") && !left.Is("]") && !(isNumber(left) && strings.HasSuffix(left.Text, "e")))
+		before == after && (before || !s.ts[i].Is("<", ">") && !left.Is("]") && !inExponent)
 }
 
 func (s *statement) isArithmetic(i int) bool {

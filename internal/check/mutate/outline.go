@@ -176,7 +176,8 @@ func (s *statement) isFunction(syntax Syntax) bool {
 
 // function returns the head of the innermost function around the statement, which may be the statement, or nil.
 func (s *statement) function(syntax Syntax) *statement {
-	for ; s != nil && !s.isFunction(syntax); s = s.parent {
+	for s != nil && !s.isFunction(syntax) {
+		s = s.parent
 	}
 	return s
 }
