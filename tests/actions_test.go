@@ -129,11 +129,11 @@ func TestTheActionsExampleOpensAPullRequest(t *testing.T) {
 	}
 }
 
-func TestTheActionsExampleProposesNothingForNoChange(t *testing.T) {
+func TestTheActionsExampleAsksAboutNoChange(t *testing.T) {
 	r := newActionsRun(t)
 	r.shell("cd work && echo 42 >answer.txt && git commit -qam 'Fix it first'")
-	r.step("work", "task", 0)
-	r.step("work", "pack", 0)
+	r.step("work", "task", 3)
+	r.holds("summary", "end with no change")
 	if output := textOf(t, filepath.Join(r.dir, "output")); output != "" {
 		t.Errorf("the job has the output %q", output)
 	}

@@ -5,6 +5,7 @@ package tests
 import (
 	"encoding/json"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/belay/belay/internal/agent/agenttest"
@@ -44,8 +45,8 @@ func evalWithProbingAgent(t *testing.T, u *user, _ string) {
 
 	report, out := u.eval()
 
-	if report.Alone.Solved != 1 || report.Pipeline.FalseDone != 1 {
-		t.Errorf("want the lone agent to solve it and the pipeline to be falsely done:\n%s", out)
+	if report.Alone.Solved != 1 || report.Pipeline.Solved+report.Pipeline.FalseDone != 0 || !strings.Contains(out, "asked a person") {
+		t.Errorf("want the lone agent to solve it and the pipeline, which changes nothing, to ask:\n%s", out)
 	}
 }
 

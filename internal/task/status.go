@@ -108,8 +108,8 @@ type Result struct {
 	// Caveats are what the worker wanted the user to know.
 	Caveats []string `json:"caveats,omitempty"`
 	Stat    DiffStat `json:"stat"`
-	// NoChange means that the judges agreed that the base commit already does
-	// what was asked.
+	// NoChange means that the judges agreed that the base commit already does what
+	// was asked, and so did a person if the task asked for a change.
 	NoChange bool        `json:"no_change"`
 	Checks   CheckReport `json:"checks"`
 	// Flags are those that no judge cleared, and JudgedFlags what the judges said of any. Flags

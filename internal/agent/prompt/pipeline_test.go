@@ -19,6 +19,11 @@ func pipelineCases(all map[string]promptCase, say func(string) string) map[strin
 	}
 	sizing, small, extra, stuck, asking := all["researcher"], all["worker"], all["reviewer"], all["planner"], all["coordinator"]
 	sizing.brief.Sizing = true
+	flagged := all["reviewer"]
+	flagged.brief.Proof = &task.ProofReport{
+		Flags: []task.Flag{{Where: say("slug.go:8"), Detail: say("It answers a test's input.")}},
+		Proof: task.Proof{TurnedGreen: []string{say("TestSlug")}, Mutants: task.MutantCounts{Tried: 3, Caught: 2}},
+	}
 	small.brief.Quick, small.brief.Plan = true, ""
 	small.brief.Baseline = &task.CheckReport{Results: []task.CheckResult{{Name: say("test"), Outcome: task.CheckPassed}}}
 	extra.brief.Reviewer = &task.ExtraReviewer{Name: say("links"), Instructions: say("Old slugs must still resolve.")}
@@ -32,6 +37,7 @@ func pipelineCases(all map[string]promptCase, say func(string) string) map[strin
 	return map[string]promptCase{
 		"researcher-proposing": proposing,
 		"worker-quick":         quick("worker"), "reviewer-quick": quick("reviewer"), "plan_validator-quick": quick("plan_validator-request"),
+		"reviewer-flagged":  flagged,
 		"researcher-sizing": sizing, "worker-small": small, "reviewer-extra": extra, "planner-stuck": stuck, "coordinator-ask": asking,
 	}
 }

@@ -131,3 +131,11 @@ func TestExamplesInPromptsAreAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestAVerdictHasAnswersOnlyWhereThereAreFlags(t *testing.T) {
+	plain, _ := schemaOf(t, task.Reviewer)
+	flagged, err := prompt.SchemaFor(task.Brief{Role: task.Reviewer, Proof: &task.ProofReport{Flags: []task.Flag{{}}}})
+	if err != nil || bytes.Contains(plain, []byte(`"answers"`)) || !bytes.Contains(flagged, []byte(`"harmless":{"type":["null","boolean"]`)) {
+		t.Errorf("%v: got\n%s\nand with flags\n%s", err, plain, flagged)
+	}
+}

@@ -157,12 +157,6 @@ func (p *Printer) rescoping(r *task.Rescoping) {
 }
 
 func (p *Printer) result(r *task.Result) {
-	if lines := r.ProofLines(); len(lines) > 0 {
-		p.field("Proof", plain, strings.Join(lines, "\n"))
-	}
-	for _, f := range r.Flags {
-		p.field("Flag", warning, f.Where+": "+f.Detail)
-	}
 	for _, line := range r.Checks.Unreached.Lines() {
 		p.field("Not run", warning, line)
 	}
@@ -171,6 +165,12 @@ func (p *Printer) result(r *task.Result) {
 	}
 	for _, grant := range r.Checks.Grants {
 		p.field("Granted", warning, "by you: "+grant.What)
+	}
+	if lines := r.ProofLines(); len(lines) > 0 {
+		p.field("Proof", plain, strings.Join(lines, "\n"))
+	}
+	for _, f := range r.Flags {
+		p.field("Flag", warning, f.Where+": "+f.Detail)
 	}
 	p.field("Summary", plain, r.Summary)
 	for _, edit := range r.ByPerson {
