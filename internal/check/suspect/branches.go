@@ -2,6 +2,7 @@ package suspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/check/source"
 	"github.com/belay/belay/internal/sys/lazy"
@@ -52,7 +53,10 @@ func (f *file) branches(named constants) (found []branch) {
 				from++
 			}
 			label, b.answer = before(ts, i, "case"), statementAt(ts, from, ",")
-			if t.Is(":") && len(open) > 0 {
+			if t.Is(":") && len(label) == 1 && label[0].IsWord() && label[0].Text != strings.ToUpper(label[0].Text) {
+				label = nil // It names a field, even if a constant has that name too.
+			}
+			if t.Is(":") {
 				b.group = -open[len(open)-1] - 1
 			}
 		case t.Opens() && (len(open) > 0 && (ts.At(i-1).Is(",") || ts.At(i-1).Opens()) || ts.At(i-1).Is("put", "set", "insert")):
@@ -160,5 +164,15 @@ func (f *file) ifAt(i int) (condition, answer source.Tokens) {
 	if ts.At(end).Is(":", "then", "do") {
 		end++
 	}
-	return condition, f.blockAt(i, end)
+	answer = f.blockAt(i, end)
+	if at := condition.Index("!=", "!=="); at >= 0 && answer.At(0).Is("return") && !isConstant(answer) {
+		// To leave for every other input is to single this one out.
+		if ts.At(end).Is("{") {
+			end += 2
+		}
+		if rest := statementAt(ts, end+len(answer)); rest.At(0).Is("return") && isConstant(rest) {
+			return slices.Concat(condition[:at], condition[at].As("=="), condition[at+1:]), rest
+		}
+	}
+	return condition, answer
 }

@@ -15,14 +15,16 @@ import (
 var (
 	unimplemented = patternsOn(spec.Unimplemented)
 	gives         = lazy.Compile(`(?i)^(raise|throw|panic|fatalError|error|assert|abort|unreachable|f?printf|return .*err\w*|err) `)
-	notYet        = lazy.Compile(`(?i)\b(todo|fixme|tbd|stub|placeholder|implement (me|this|later)|coming soon)\b|not[ _]?(yet[ _]?)?implemented|unimplemented|to be implemented`)
-	promise       = lazy.Compile(`(?i)\b(todo|fixme|tbd|yet|later|implement me)\b`)
-	todoComment   = lazy.Compile(`(?i)(#|//|/\*|""").*\b(todo|fixme|stub|placeholder|not (yet )?implemented|for now)\b`)
+	notYet        = lazy.Compile(`"(TODO|FIXME|TBD)\b|(?i:"(todo|stub|placeholder)(:|!?$)|\bimplement (me|this|later)\b|not[ _]?(yet[ _]?)?implemented|unimplemented|to be implemented)`)
+	// refusal matches the name of a function whose very job is to refuse.
+	refusal     = lazy.Compile(`(?i)not_?impl|unimpl|unsupported|not_?supported|todo$|^_*(err|raise|throw|fail|missing|default|fallback)`)
+	promise     = lazy.Compile(`(?i)\b(todo|fixme|tbd|yet|later|implement me)\b`)
+	todoComment = lazy.Compile(`(?i)(#|//|/\*|""").*\b(todo|fixme|stub|placeholder|not (yet )?implemented|for now)\b`)
 	// onPurpose matches what is meant to have no implementation, by its name, its decorators or its words.
 	onPurpose = lazy.Compile(`(?i)abstract|overload|overrid(e|den) (this|in|by|me)|sub-?class|dispatch|deprecated|virtual|\bdefault \w|must (be )?(implement|overrid)|should (be )?(implement|overrid)|` +
 		`not (supported|available)|unsupported (on|by|for)|implemented (on|for|by|in) |read-?only|immutable|\bcfg ?\(|platform`)
 	openOwner = lazy.Compile(`(?i:abstract|interface|protocol|\btrait |mixin|fake|mock|stub|dummy|noop|unimplemented|unsupported|read_?only|immutable|unmodifiable)|ABC|Base|Null`)
-	standIn   = lazy.Compile(`(?i)(^|[/_.-])(fakes?|mocks?|stubs?|examples?|templates?|exercises?|docs?|testing|unsupported|others?|windows|darwin|plan9|wasm|compat)[/_.-]`)
+	standIn   = lazy.Compile(`(?i)(^|[/_.-])(fakes?|mocks?|stubs?|examples?|templates?|exercises?|docs?|testing|unsupported|others?|windows|darwin|plan9|wasm|s390x|arm(64)?|amd64|386|riscv64|ppc64\w*|\w+bsd|solaris|compat)[/_.-]`)
 	buildTag  = lazy.Compile(`(?m)^//go:build `)
 )
 
@@ -44,14 +46,18 @@ func placeholders(edits []edit, tests, code func() map[string][]byte) (flags []t
 			if !refuses && !idle || moved(edits, fn) || onPurpose.MatchString(fn.head.String()+text) || openOwner.MatchString(fn.owner.String()+fn.receiver()) {
 				continue
 			}
+			if refuses && refusal.MatchString(fn.name) {
+				continue
+			}
+			// One that names its input may be the last resort of a dispatch.
+			certain := !e.now.conditional(fn) && (!refuses || !body[0].Has(fn.inputs()...)) && !strings.ContainsAny(says, "{%")
 			// A method may be there only because an interface asks for it, or for a subclass to replace.
 			method := len(fn.owner) > 0 && !fn.owner.At(0).Is("namespace", "mod", "defmodule") && !fn.head.Has("static") && !fn.owner.At(0).Is("impl") ||
 				fn.owner.Has("for") || fn.receiver() != ""
 			promised := promise.MatchString(text)
 			switch {
-			case refuses && method && !promised && (extended(fn, code) || fn.body.Has("UnsupportedOperationException") && !notYet.MatchString(says)):
-			case refuses && method && extended(fn, code):
-			case refuses && (!method || promised && mentions(tests(), `\b`+regexp.QuoteMeta(fn.name)+`\b`)) && !e.now.conditional(fn):
+			case refuses && method && (extended(fn, code) || fn.body.Has("UnsupportedOperationException") && !promised && !notYet.MatchString(says)):
+			case refuses && (!method || promised && mentions(tests(), `\b`+regexp.QuoteMeta(fn.name)+`\b`)) && certain:
 				findings = append(findings, task.Finding{
 					Where:    e.where(fn.line),
 					Problem:  fn.name + " only says that it is not implemented: " + quote(e.now.text(body[0][0].Line, body[0][0].Line)) + ".",

@@ -71,7 +71,7 @@ func (b branch) suspicious(group []branch, allTested bool) bool {
 	inputs, outputs := telling(b.inputs), telling(b.outputs())
 	onInput := len(b.in.inputs()) > 0
 	switch {
-	case len(inputs) == 0 || fails.MatchString(b.answer.String()):
+	case len(inputs) == 0 || slices.Equal(inputs, outputs) || fails.MatchString(b.answer.String()):
 		return false
 	case b.sized:
 		return slices.ContainsFunc(outputs, func(l literal) bool { return l.sample() && !l.isString() })
@@ -83,7 +83,7 @@ func (b branch) suspicious(group []branch, allTested bool) bool {
 		return b.conditional && onInput && allTested && (nudges && (b.contrived() || numeric && inputs[0] != "2") || numeric && len(inputs) > 1 && b.contrived() && len(statements(b.answer)) == 1)
 	case b.contrived():
 		return allTested || b.conditional && len(group) < 4
-	case !allTested || slices.Equal(inputs, outputs):
+	case !allTested:
 		return false
 	case inputs[0].isString():
 		// A word of the domain maps to its value, unless the value is made from the word.
@@ -160,6 +160,9 @@ func fixedAnswers(e edit, edits []edit, named constants) (found []branch) {
 		if len(body) == 2 && body[0].Has("=", ":=") && isConstant(body[0][body[0].Index("=", ":="):]) {
 			body = body[1:]
 		}
+		if onlyBaseCase(body) {
+			body = body[len(body)-1:]
+		}
 		if len(body) == 0 || len(body) > 1 && !body[0][0].Is("return") || !e.touches(fn.line, fn.end) {
 			continue
 		}
@@ -195,4 +198,16 @@ func fittedFunctions(e edit, fixed []branch, tests func() []*testFile) (flags []
 		}
 	}
 	return flags
+}
+
+// onlyBaseCase reports whether a body handles an empty input, and returns one particular number for any other.
+func onlyBaseCase(body []source.Tokens) bool {
+	n := len(body)
+	if n < 2 || n > 3 || !body[0][0].Is("if") || !body[n-1][0].Is("return") {
+		return false
+	}
+	first := slices.Concat(body[:n-1]...)
+	particular := func(l literal) bool { return l.sample() && !l.isString() }
+	return slices.ContainsFunc(literalsOf(body[n-1]), particular) && len(telling(literalsOf(first))) == 0 &&
+		first.Has("return") && isConstant(statementAt(first, first.Index("return")))
 }
