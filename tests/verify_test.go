@@ -3,10 +3,13 @@
 package tests
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -37,4 +40,25 @@ func TestAnInterruptedVerifyLeavesNothing(t *testing.T) {
 	if out != "130\n" {
 		t.Errorf("the exit code, and what is left:\n%s", out)
 	}
+}
+
+// A company's proxy, on loopback, stands for the public hosts.
+func TestVerifyLetsAChangeReachOnlyTheHostsOfItsBase(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, u *user, _ string) {
+		var reached sync.Map
+		proxy := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { reached.Store(r.Host, true) }))
+		t.Cleanup(proxy.Close)
+		u.addToPath("curl")
+		u.env = append(u.env, "http_proxy="+proxy.URL)
+		u.project("setup: curl -sSf http://tools.belay.test/\n"+checksBoth,
+			"curl -sSf http://data.belay.test/ && { test ! -e greedy || curl -sSf http://elsewhere.belay.test/; }", writes42)
+
+		out, _ := u.shell("cd repo; echo 42 >answer.txt; belay verify; touch greedy; belay verify || true")
+		if !strings.HasPrefix(out, "Green: ") || !strings.Contains(out, "\nRed: ") || !strings.Contains(out, "The sandbox refused") {
+			t.Errorf("without and with a new host:\n%s", out)
+		}
+		if _, ok := reached.Load("elsewhere.belay.test"); ok {
+			t.Error("the change has reached a host that the base never did")
+		}
+	})
 }

@@ -99,7 +99,7 @@ func (v *verification) findTarget(ctx context.Context, head task.Commit) (name s
 	switch {
 	case err != nil:
 		return "", nil, err
-	case ok && (branch.Name != v.Env.Get("GITHUB_REF_NAME") || !v.repo.IsShallow()):
+	case ok && (branch.Name != v.Env.Get("GITHUB_REF_NAME") || !v.repo.IsShallow()): // A push's clone has only that branch.
 		return v.tipsOf(ctx, branch, head)
 	case names != nil:
 		return "", nil, fmt.Errorf("this clone lacks %s, the pull request's base; set fetch-depth: 0 for actions/checkout, or name one with --base", names[0])
@@ -113,7 +113,10 @@ func (v *verification) findTarget(ctx context.Context, head task.Commit) (name s
 // mergeRefParent returns the target's side of the merge that GitHub makes for a pull request,
 // if head is that merge and the clone has its parents.
 func (v *verification) mergeRefParent(ctx context.Context, head task.Commit) task.Commit {
-	if !strings.HasSuffix(v.Env.Get("GITHUB_REF"), "/merge") || string(head) != v.Env.Get("GITHUB_SHA") {
+	if !strings.HasSuffix(v.Env.Get("GITHUB_REF"), "/merge") || string(head) != cmp.Or(v.Env.Get("GITHUB_SHA"), string(head)) {
+		return ""
+	}
+	if _, err := v.repo.Resolve(ctx, string(head)+"^2"); err != nil {
 		return ""
 	}
 	parent, _ := v.repo.Resolve(ctx, string(head)+"^1")

@@ -113,39 +113,6 @@ func (v *verification) announce(c Change, suite task.Suite, confinement string) 
 	v.Started(v.secrets.Mask("Verifying "+c.Line()), strings.Split(v.secrets.Mask(strings.Join(lines, "\n")), "\n")...)
 }
 
-// judge runs the engine. The ProofReport of a green report is complete.
-func (v *verification) judge(ctx context.Context, spec taskenv.CloneSpec, job check.Job) (task.CheckReport, error) {
-	if report, err := check.Leaks(ctx, v.repo, v.secrets, job.Base, job.Commit); err != nil || !report.Green() {
-		return report, err
-	}
-	clone, err := spec.LockScratch(ctx)
-	if err != nil {
-		return task.CheckReport{}, err
-	}
-	defer clone.Unlock()
-	runner := clone.Runner()
-	report, err := runner.Verify(ctx, job)
-	if err != nil || !report.Green() {
-		return report, cmp.Or(err, machineFault(report))
-	}
-	report.ProofReport, err = runner.Prove(ctx, job, report.ProofReport, spec.Limits)
-	return report, err
-}
-
-// machineFault is set for a report that is red through no fault of the change.
-func machineFault(report task.CheckReport) error {
-	d := report.Diagnosis
-	if d == nil || d.Class != task.Environment {
-		return nil
-	}
-	// A remedy is worded for a task's question.
-	remedy := strings.NewReplacer("answer from", "run this from", "you answer", "you run this").Replace(d.Remedy)
-	if causes := report.Refusals.Causes(); len(causes) > 0 && !strings.Contains(remedy, causes.String()) {
-		remedy += "\n" + causes.Explain()
-	}
-	return fmt.Errorf("no verdict, since the checks cannot run here: %s\n%s", d.First, remedy)
-}
-
 func (v *verification) result(ctx context.Context, c Change, report task.CheckReport) (Result, error) {
 	report.ProofReport.Flags = append(v.flags, report.ProofReport.Flags...)
 	result, err := secret.MaskValue(v.secrets, newResult(c, report, v.notes))
