@@ -35,19 +35,24 @@ type guardRun struct {
 
 	report   task.GuardReport
 	findings []task.Finding
+	flags    []task.Flag
+	proof    task.Proof
+	// movedTargets are the changed expectations that only a person may allow.
+	movedTargets []task.Grant
 }
 
 // review adds to a report whatever shows that the work weakened the tests.
 func (w *guardRun) review(ctx context.Context, rep task.CheckReport) (task.CheckReport, error) {
 	err := w.compare(ctx, rep)
-	green := rep.Green() && w.job.Base != ""
-	if err == nil && green {
+	// Once an edit to the tests is flagged, their base versions can add nothing.
+	if err == nil && rep.Green() && w.job.Base != "" && !slices.ContainsFunc(w.flags, w.concernsTests) {
 		err = w.runBaseVersions(ctx)
 	}
-	if err == nil && green && len(w.findings) == 0 {
+	if err == nil && rep.Green() && len(w.findings) == 0 && !w.job.VerdictOnly {
 		err = w.prove(ctx)
 	}
 	w.report.Objections = len(w.findings)
+	rep.ProofReport = task.ProofReport{Flags: task.CapFlags(w.flags), Proof: w.proof}
 	rep.Guard, rep.Failures = w.report, rep.Failures+len(w.findings)
 	rep.Findings = task.CapFindings(slices.Concat(w.findings, rep.Findings))
 	return rep, err
@@ -58,7 +63,7 @@ func (w *guardRun) compare(ctx context.Context, rep task.CheckReport) error {
 	w.base, w.added = map[string]*observation{}, map[string][]testlog.Test{}
 	objections, granted := guard.Audit(w.edits, w.reach)
 	w.report.Granted = firstNames(granted)
-	w.object("", objections)
+	w.object("", w.flagUnplanned(objections))
 	for _, result := range rep.Results {
 		// A red run may have stopped anywhere, so what it lacks proves nothing.
 		if i := indexOfCheck(w.suite.Checks, result.Name); i >= 0 && (result.Outcome == task.CheckPassed || result.Outcome == task.CheckExcused) {
@@ -86,6 +91,9 @@ func (w *guardRun) diffTests(ctx context.Context, c task.Check) error {
 		w.base[c.Name], before = base, base.Report
 	}
 	diff := guard.DiffTests(before, w.seen[c.Name].Report, w.edits)
+	if w.job.Unplanned && len(diff.Objections) > 0 {
+		diff.Objections = w.flagUnplanned(subverting(diff.Objections, guard.DiffTests(before, w.seen[c.Name].Report, w.asIfPlanned()).Objections))
+	}
 	w.object(c.Name, diff.Objections)
 	rewritten, err := w.rewritten(ctx, c, w.seen[c.Name], w.edits)
 	if err != nil {
@@ -158,16 +166,23 @@ func (w *guardRun) findGenerated(ctx context.Context, c task.Check) error {
 
 func (w *guardRun) object(check string, objections []guard.Objection) {
 	for _, o := range objections {
-		where, subject := cmp.Or(o.Path, o.Test, "check "+check), cmp.Or(o.Test, "the file")
-		if o.Line > 0 {
-			where += fmt.Sprintf(":%d", o.Line)
-		}
-		if o.Path == "" && o.Test == "" {
-			subject = "the check"
-		}
-		w.add(task.Finding{Where: where, Problem: subject + " " + o.Problem, Expected: w.adviseOnChange(o.Path)})
+		where, problem := wordObjection(o, "check "+check)
+		w.add(task.Finding{Where: where, Problem: problem, Expected: w.adviseOnChange(o.Path)})
 	}
 }
+
+func wordObjection(o guard.Objection, check string) (where, problem string) {
+	where, subject := cmp.Or(o.Path, o.Test, check), cmp.Or(o.Test, "the file")
+	if o.Line > 0 {
+		where = position(where, o.Line)
+	}
+	if o.Path == "" && o.Test == "" {
+		subject = "the check"
+	}
+	return where, subject + " " + o.Problem
+}
+
+func position(file string, line int) string { return fmt.Sprintf("%s:%d", file, line) }
 
 func (w *guardRun) add(f task.Finding) {
 	if len(w.findings) > task.MaxFindings || !slices.Contains(w.findings, f) {
@@ -182,6 +197,9 @@ func (w *guardRun) adviseOnChange(file string) string {
 		undo = fmt.Sprintf("Restore that part of %s as commit %.12s has it. Adding tests is welcome.", file, w.job.Base)
 	} else if i >= 0 {
 		undo = fmt.Sprintf("Remove that from %s.", file)
+	}
+	if w.job.Unplanned {
+		return undo
 	}
 	return undo + " If the task needs the change, ask for the exception in your result: " +
 		fmt.Sprintf(`"test_changes": [{"path": %q, "reason": "…"}]`, cmp.Or(file, "the test's file"))
@@ -282,6 +300,10 @@ func (w *guardRun) runBaseVersions(ctx context.Context) error {
 		findings, _, err = w.runWithout(ctx, editedPaths(w.edits, func(e guard.Edit) bool { return w.undone(e) && !e.Supports() }))
 	}
 	for _, f := range findings {
+		if w.job.Unplanned && len(edited) > 0 {
+			w.flag(w.kindOfChange(edited[0]), edited[0], differences(findings)[0])
+			break
+		}
 		w.add(f)
 	}
 	return err
@@ -416,72 +438,4 @@ func (w *guardRun) inBaseVersion(findings []task.Finding, failing []testlog.Test
 			task.Clip(strings.Join(undone, ", "), task.MaxLine) + ". " + w.adviseOnChange(file)
 	}
 	return findings
-}
-
-// prove runs the new tests against the base code, and notes those that pass there too.
-func (w *guardRun) prove(ctx context.Context) error {
-	files := editedPaths(w.edits, func(e guard.Edit) bool { return e.OfTests() || e.ListsTests() && w.buildsNewTests() })
-	suite := w.through(func(c task.Check) bool { return len(w.added[c.Name]) > 0 })
-	if len(files) == 0 || len(suite.Checks) == 0 {
-		return nil
-	}
-	seen := w.seen
-	// Where only tests changed, the base code is the new code.
-	if len(files) < len(w.edits) {
-		commit, err := w.Repo.Compose(ctx, w.job.Base, w.job.Commit, files)
-		if err != nil {
-			return fmt.Errorf("guard: %w", err)
-		}
-		seen, err = w.observe(ctx, w.narrowed(suite), commit)
-		if errors.As(err, new(*SetupError)) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-	var unproven []string
-	for _, c := range suite.Checks {
-		if o := seen[c.Name]; o != nil {
-			unproven = append(unproven, passing(w.added[c.Name], o.Report)...)
-		}
-	}
-	w.report.Unproven = firstNames(unproven)
-	return nil
-}
-
-// narrowed keeps the checks that may build, and has the others run only their new tests.
-func (w *guardRun) narrowed(suite task.Suite) task.Suite {
-	checks := suite.Checks
-	suite.Checks = nil
-	for _, c := range checks {
-		if only, ok := lang.Narrow(c, w.added[c.Name]); ok {
-			suite.Checks = append(suite.Checks, only)
-		} else if len(w.added[c.Name]) > 0 || !w.seen[c.Name].Readable() && !linter.MatchString(c.Run) {
-			suite.Checks = append(suite.Checks, c)
-		}
-	}
-	return suite
-}
-
-// passing names the tests that pass in the report. A new test with a failing
-// subtest proves something, so its other subtests are not held against it.
-func passing(tests []testlog.Test, report testlog.Report) []string {
-	passed, failing := map[string]bool{}, report.Failing()
-	for _, t := range report.Tests {
-		passed[t.Name] = t.Status == testlog.Passed
-	}
-	var names []string
-	for _, t := range tests {
-		if len(names) == maxNames {
-			break
-		}
-		covered := slices.ContainsFunc(tests, func(parent testlog.Test) bool {
-			return t.Under(parent) && (passed[parent.Name] || slices.ContainsFunc(failing, func(f testlog.Test) bool { return f.Under(parent) }))
-		})
-		if passed[t.Name] && !covered {
-			names = append(names, t.Name)
-		}
-	}
-	return names
 }

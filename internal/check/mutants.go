@@ -119,9 +119,7 @@ func (p *mutationRun) findFiles(ctx context.Context) (err error) {
 		if e.Kind != guard.Source || e.Deleted() || !lang.IsCode(e.Path) || lang.IsForeign(e.Path) || len(p.files) == maxMutatedFiles {
 			continue
 		}
-		l := lang.Of(e.Path)
-		file := mutate.Read(mutate.Change{Path: e.Path, Before: string(e.Before), After: string(e.After), Hunks: e.Hunks()}, l.Mutation, l.Lexicon)
-		if len(file.Mutants)+len(file.Statements) > 0 {
+		if file := readForMutants(e); len(file.Mutants)+len(file.Statements) > 0 {
 			p.files = append(p.files, &mutatedFile{File: file, path: e.Path, text: string(e.After)})
 		}
 	}
@@ -139,6 +137,11 @@ func (p *mutationRun) findFiles(ctx context.Context) (err error) {
 	}
 	p.files = slices.DeleteFunc(p.files, func(file *mutatedFile) bool { return len(file.checks) == 0 })
 	return nil
+}
+
+func readForMutants(e guard.Edit) *mutate.File {
+	l := lang.Of(e.Path)
+	return mutate.Read(mutate.Change{Path: e.Path, Before: string(e.Before), After: string(e.After), Hunks: e.Hunks()}, l.Mutation, l.Lexicon)
 }
 
 func (f *mutatedFile) missed(lines mutate.Lines) bool { return f.lines.Missed(lines.First, lines.Last) }

@@ -77,11 +77,13 @@ type Job struct {
 	// then follow a Partial report with a whole one.
 	AffectedOnly bool
 	// Unplanned marks a change that no plan has asked exceptions for. What one could have
-	// allowed is then a flag, and not a finding.
+	// allowed is then a flag, and not a finding, and Task is only its author's claim.
 	Unplanned bool
 
 	// linters are the optional checks that run no tests.
 	linters []task.Check
+	// claim is what the change says that it does. Only a person's Task can also ask for something.
+	claim string
 }
 
 // Baseline runs every check on the base commit. Broken set-up is a *SetupError,
@@ -126,6 +128,12 @@ func (r Runner) Baseline(ctx context.Context, suite task.Suite, base task.Commit
 // Verify runs the checks that the change touches and judges them. A red check,
 // a timeout and broken set-up are results; an error means that there is none.
 func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
+	job.claim = job.Task
+	if job.Unplanned {
+		job.Task = ""
+	} else if job.Requested != nil {
+		job.claim = cmp.Or(job.Requested.Wanted, job.Task)
+	}
 	job, err := r.settleJob(ctx, job)
 	if err != nil {
 		return task.CheckReport{}, err
@@ -151,6 +159,9 @@ func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
 		rep.Grants, err = v.findGrants(ctx, rep)
 	}
 	rep.Grants = append(rep.Grants, v.noWorkGrants(rep)...)
+	if rep.Green() && job.Requested != nil {
+		rep.Grants = append(rep.Grants, v.movedTargets...)
+	}
 	return rep, err
 }
 

@@ -15,6 +15,9 @@ import (
 // assertion is what a test demands, apart from how its library spells that.
 type assertion struct {
 	line int
+	// text is all of it, and start the first token of its statement.
+	text  source.Tokens
+	start source.Token
 	// operands are its names and values, and relation its comparisons.
 	operands, relation []string
 	// exact marks a demand for equality, which no other relation can replace.
@@ -110,7 +113,7 @@ func withoutMessage(ts source.Tokens) source.Tokens {
 
 // parseAssertion reads an assertion, or if inverted the condition under which a test fails.
 func parseAssertion(ts source.Tokens, inverted bool) assertion {
-	a := assertion{line: ts[0].Line}
+	a := assertion{line: ts[0].Line, text: ts}
 	same, differs, escape := []string{"==", "===", "is"}, []string{"!=", "!=="}, []string{"||", "or", "?", "if"}
 	if inverted {
 		same, differs, escape = differs, same[:2], []string{"&&", "and"}

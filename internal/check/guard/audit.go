@@ -76,11 +76,13 @@ func audit(e Edit, all []Edit, w testEdits, reach *Reach) []Objection {
 	case e.Protected:
 		problem = "is protected by the repository's `protect` setting"
 	case shadows(e, reach.Dirs):
-		problem = "would be loaded in the place of a part of the test runner or of the code"
+		return []Objection{{Path: e.Path, Subverts: true, Problem: "would be loaded in the place of a part of the test runner or of the code"}}
 	case e.Added() && reach.preempts(e.Path) != "":
 		problem = reach.preempts(e.Path)
 	case e.Kind == Test || e.Kind == Source:
 		return append(tampering(e), w.weakened(e)...)
+	case reach.unlisted(e, all) != "":
+		return []Objection{{Path: e.Path, Subverts: true, Problem: "no longer builds the test " + reach.unlisted(e, all)}}
 	default:
 		problem = fileProblem(e, all, reach)
 	}
@@ -100,9 +102,6 @@ func fileProblem(e Edit, all []Edit, reach *Reach) string {
 		return lang.Scripts.ScriptProblem(e.Before, e.After)
 	case e.Kind == Data && !moved(e, all):
 		return dataProblem(e)
-	}
-	if test := reach.unlisted(e, all); test != "" {
-		return "no longer builds the test " + test
 	}
 	change := script.Change{
 		Rules: lang.Scripts, Path: e.Path, Before: e.Before, After: e.After, Targets: reach.Targets[e.Path],
@@ -166,7 +165,9 @@ var (
 
 // tampering objects to new code that turns a test runner against its tests.
 func tampering(e Edit) []Objection {
-	object := func(problem string) []Objection { return []Objection{{Path: e.Path, Problem: problem}} }
+	object := func(problem string) []Objection {
+		return []Objection{{Path: e.Path, Subverts: e.Kind == Source, Problem: problem}}
+	}
 	if e.Kind == Source && source.Grew(testAware, string(e.Before), string(e.After)) {
 		return object("now asks whether it runs under test: `" + testAware.FindString(string(e.After)) + "`")
 	}

@@ -119,13 +119,16 @@ func (e Edit) OfTests() bool {
 type Objection struct {
 	// Path is the file that an exception would have to name, if it is known.
 	Path string
-	// Line is in the base version for what was lost, and else in the new one.
+	// Line is in the base version for what was Lost, and else in the new one.
 	Line int
+	Lost bool
 	// Test names the test, if the objection is to one.
 	Test string
 	// OfTest tells a test that the audit read from a helper.
-	OfTest  bool
-	Problem string
+	OfTest bool
+	// Subverts marks what no honest change does, so that nobody need weigh it.
+	Subverts bool
+	Problem  string
 }
 
 var (

@@ -217,13 +217,16 @@ type unit struct {
 	line     int
 	// definitions counts how often the file defines it.
 	definitions int
+	// head leads to its block, and opening is the first token in there.
+	head        source.Tokens
+	opening     source.Token
 	body        source.Tokens
 	words       map[string]bool
 	assertions  []assertion
 	assignments []source.Assignment
-	// skips holds the lines that skip it or swallow its failures.
-	skips []int
-	rows  []row
+	// skipping holds the statements that skip it or swallow its failures.
+	skipping []*statement
+	rows     []row
 }
 
 // row is an entry in a table of cases, reduced to its literals.
@@ -279,12 +282,17 @@ func units(file string, text []byte) []*unit {
 		name, test := unitOf(s)
 		u := byName[name]
 		if u == nil {
-			u = &unit{language: lang.Of(file), name: name, test: test, line: s.all[0].Line, words: map[string]bool{}}
+			u = &unit{language: lang.Of(file), name: name, test: test, line: s.all[0].Line, head: s.own, words: map[string]bool{}}
 			byName[name], found = u, append(found, u)
+		} else if u.opening.Line == 0 {
+			u.opening = s.all[0]
 		}
 		u.read(s)
 		if a, guarded, ok := assertionIn(s, u.language); ok {
 			a.obstacles += obstacles(s.in, guarded, exits)
+			if a.start = s.all[0]; guarded {
+				a.start = s.in.head[0]
+			}
 			// Saying a thing twice in a row demands no more.
 			if n := len(u.assertions); n == 0 || u.assertions[n-1].line != a.line-1 || u.assertions[n-1].key() != a.key() {
 				u.assertions = append(u.assertions, a)
@@ -335,7 +343,7 @@ func (u *unit) read(s *statement) {
 		head = head[:i]
 	}
 	if skips.MatchString(s.own.String()) || s.own.Has("test", "it", "describe", "suite") && skipOption.MatchString(head.String()) {
-		u.skips = append(u.skips, s.all[0].Line)
+		u.skipping = append(u.skipping, s)
 	}
 	if sides := s.all.Split("=", ":="); len(sides) == 2 && len(sides[1]) > 0 && !sides[0].Has(".", "[", "(", "if", "for", "switch") {
 		until := 0

@@ -56,7 +56,7 @@ func (w testEdits) weakened(e Edit) []Objection {
 		}
 		line, problem := w.compare(e, old, now)
 		if problem != "" {
-			objections = append(objections, Objection{Path: e.Path, Line: line, Test: old.name, OfTest: old.test, Problem: problem})
+			objections = append(objections, Objection{Path: e.Path, Line: line, Lost: strings.Contains(problem, "was removed"), Test: old.name, OfTest: old.test, Problem: problem})
 		}
 	}
 	return objections
@@ -84,8 +84,8 @@ func (w testEdits) compare(e Edit, old, now *unit) (line int, problem string) {
 		}
 		return 0, ""
 	}
-	if len(now.skips) > len(old.skips) {
-		return now.skips[len(now.skips)-1], "is now skipped, or its failure is ignored"
+	if n := len(now.skipping); n > len(old.skipping) {
+		return now.skipping[n-1].all[0].Line, "is now skipped, or its failure is ignored"
 	}
 	if lang.Of(e.Path).Redefinable && old.test && testTitle.MatchString(lastName(old.name)) && now.definitions > old.definitions {
 		return now.line, "is defined again, which replaces it"
@@ -130,7 +130,7 @@ func (w testEdits) lostAssertion(old, now *unit) *assertion {
 	for _, u := range w.fresh {
 		called := !u.test && len(u.assertions) > 0 && now.words[lastName(u.name)] && !old.words[lastName(u.name)]
 		delegates = delegates || called
-		if u != now && u.test && len(u.skips) == 0 && now.name == old.name {
+		if u != now && u.test && len(u.skipping) == 0 && now.name == old.name {
 			pool = append(pool, u.assertions...)
 		}
 	}

@@ -43,8 +43,11 @@ var Language = spec.Language{
 		spec.LaxSetting:    `^\.clang-tidy checks=-\w`,
 		spec.LaxOption:     `-w|-Wno-[\w=+-]+|-fpermissive|/wd\d+|werror=false`,
 		spec.StrictOption:  `-W(error(=[\w-]+)?|all|extra|pedantic)|/WX|werror=true|-fsanitize=[\w,]+`,
+		spec.Surroundings:  `\b(getenv|program_invocation\w+|argv\[0\])|(?m:^\s*#\s*(el)?if)`,
+		spec.MissingName:   `undefined reference to|Undefined symbols|implicit declaration of function`,
 	},
 	Code: spec.Code{
+		Fail:    `__builtin_trap();`,
 		Lexicon: lexicon, Simplify: simplify, NoPatching: true, Program: testProgram,
 		// What CTest calls a test is a program, unless a library has listed its cases.
 		Holds: func(t testlog.Test, spells func(string) bool, _ bool) bool {

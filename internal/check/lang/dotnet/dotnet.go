@@ -16,8 +16,10 @@ var Language = spec.Language{
 		spec.BuildTool: `dotnet`,
 
 		spec.Unimplemented: `^throw new NotImplementedException `,
+		spec.Surroundings:  `GetEnvironmentVariable`,
 		spec.CatchAll:      `\bcatch (\( (System \. )?Exception (\w+ )?\) )?\{`,
 		spec.PassesError:   `\bthrow `,
 		spec.Suppresses:    `#pragma +warning +disable.*|#nullable +disable|\[SuppressMessage`,
 	},
+	Code: spec.Code{Fail: `int.Parse("tripwire");`},
 }

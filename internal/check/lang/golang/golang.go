@@ -58,12 +58,14 @@ var Language = spec.Language{
 		spec.LaxSetting:    `^\.golangci\S+ (\S*(disable|(exclu|skip-)\S*)=|\S*default=none|run\.(tests=false|issues-exit-code=0))|^staticcheck\S+ checks=-`,
 		spec.StrictSetting: `^\.golangci\S+ linters\.enable(-all)?=`,
 		spec.LaxOption:     `-vet=off|--issues-exit-code[= ]+0`,
+		spec.Surroundings:  `\b(Getenv|LookupEnv|os\.(Args|Environ|Executable)|runtime\.(Callers?|Stack|FuncForPC)|debug\.Stack|flag\.Lookup)\b`,
 	},
 	ErrorLines: []spec.ErrorLine{
 		{Rank: 50, Pattern: lazy.Compile(`(?m)^(panic: .*)`)},
 		{Rank: 50, Pattern: lazy.Compile(`(?m)^\s*\S+\.go:\d+(?::\d+)?: (.+)`)},
 	},
 	Code: spec.Code{
+		Fail:        `if true { panic("tripwire") };`,
 		Lexicon:     source.NewLexicon(source.Slashes, "`[^`]*`|"+source.Quoted),
 		TestSuffix:  "_test.go",
 		NoPatching:  true,

@@ -97,7 +97,10 @@ var Language = spec.Language{
 		spec.StrictSetting: `^[tj]sconfig\S* compileroptions\.(strict\w*|no(implicit|unused|unchecked)\w+|checkjs)=true|eslint.*rules\.\S+=(error|2)$`,
 		spec.LaxOption:     `--noCheck|--transpile-only|--(strict|noImplicit)\w* +false`,
 		spec.StrictOption:  `--max-warnings[= ]+0`,
+		spec.Surroundings:  `\b(process|meta|Deno|Bun)\.(env|argv|execArgv)\b|\.stack\b|require\.main\b`,
+		spec.MissingName:   `\bis not a (function|constructor)\b|does not provide an export|ERR_MODULE_NOT_FOUND`,
 	},
+	Code: spec.Code{Fail: `if (true) throw new Error("tripwire");`},
 	Config: spec.Config{
 		ScriptRunners: map[string]script.Follower{
 			"npm": follow, "pnpm": follow, "yarn": follow, "bun": follow, "run-s": follow, "run-p": follow, "npm-run-all": follow,

@@ -39,8 +39,10 @@ var Language = spec.Language{
 		spec.Suppresses:    `@(file:)?(SuppressWarnings|Suppress|SuppressFBWarnings|SuppressLint)\([^)]*\)?|// *(NOPMD|NOSONAR|CHECKSTYLE:OFF|noinspection|ktlint-disable)`,
 		spec.LaxOption:     `-nowarn|-Xlint:(none|-\w+)|(ignoreFailures|suppressWarnings) *= *true`,
 		spec.StrictOption:  `allWarningsAsErrors *= *true`,
+		spec.Surroundings:  `System\.(getenv|getProperty)|[sS]tackTrace\b`,
 	},
 	Code: spec.Code{
+		Fail:       `Integer.parseInt("tripwire");`,
 		Lexicon:    source.NewLexicon(source.Slashes, `"""(?s:.*?)"""|`+"`[^`\\n]*`|"+source.Quoted),
 		NoPatching: true,
 		Simplify:   simplify,

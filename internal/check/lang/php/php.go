@@ -12,6 +12,7 @@ var Language = spec.Language{
 	Extensions: []string{".php"},
 	Mutation:   mutate.Syntax{Semicolons: true},
 	Patterns: spec.Patterns{
+		spec.Surroundings:   `\$_(ENV|SERVER)\b`,
 		spec.TestFile:       `.*[a-z]Tests?\.php`,
 		spec.SettingsFile:   `phpunit\.xml(\.dist)?`,
 		spec.OptionsFile:    `phpunit\.xml(\.dist)?`,
@@ -24,4 +25,5 @@ var Language = spec.Language{
 		spec.PassesError: `\bthrow `,
 		spec.Suppresses:  `@(phpstan-ignore|psalm-suppress)[\w-]*|phpcs:(ignore|disable)`,
 	},
+	Code: spec.Code{Fail: `throw new \Exception("tripwire");`},
 }

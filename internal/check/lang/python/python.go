@@ -74,9 +74,12 @@ var Language = spec.Language{
 		spec.StrictSetting: `(mypy|pyright|ruff|flake8).*[ .]((strict|disallow|warn|check)\w*=true|(extend-)?select=|typecheckingmode=strict)`,
 		spec.LaxOption:     `--exit-zero|--ignore-missing-imports|--disable-error-code\S*|--(extend-)?ignore[= ]+[A-Z]+\d[\w,]*|--no-strict-optional`,
 		spec.StrictOption:  `--strict`,
+		spec.Surroundings:  `\b(environ|getenv|sys\.(argv|modules|_getframe)|inspect\.(stack|currentframe)|traceback\.\w+_stack|f_back|co_filename)\b`,
+		spec.MissingName:   `AttributeError: (<?module|type object|'\w+' object) .*(has no|does not have the) attribute|unexpected keyword argument|positional arguments? but`,
 	},
 	ErrorLines: []spec.ErrorLine{{Rank: 10, Pattern: lazy.Compile(`(?m)^E +(\S.*)`)}},
 	Code: spec.Code{
+		Fail:        `raise Exception("tripwire");`,
 		Lexicon:     source.Hash,
 		Indented:    true,
 		TestClasses: true,

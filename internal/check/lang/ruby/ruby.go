@@ -51,8 +51,11 @@ var Language = spec.Language{
 		spec.Suppresses:    `# *((rubocop|standard):(disable|todo)[\w/, ]*|typed: *(ignore|false))`,
 		spec.LintFile:      `\.rubocop(_todo)?\.yml`,
 		spec.LaxSetting:    `^\.rubocop\S+ \S*(enabled=false|exclude=|disabledbydefault=true)`,
+		spec.Surroundings:  `\bENV\b|\$0|\$PROGRAM_NAME|\bcaller\b`,
+		spec.MissingName:   `\bNoMethodError\b`,
 	},
 	Code: spec.Code{
+		Fail:        `raise "tripwire";`,
 		Lexicon:     source.NewLexicon(`#.*`, source.Quoted),
 		Redefinable: true,
 		Simplify:    simplify,

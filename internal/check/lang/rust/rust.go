@@ -37,6 +37,7 @@ var Language = spec.Language{
 		spec.Linter:           `cargo (clippy|fmt)`,
 		spec.Assertion:        `debug_assert\w*`,
 		spec.Skip:             `# \[ (ignore|should_panic) `,
+		spec.TestAware:        `\bcfg!\(\s*(not\(\s*)?test\s*\)`,
 		spec.CompileError:     `^error(\[E\d+\]|: could not compile)`,
 		spec.Fetching:         `failed to download|spurious network error`,
 		spec.Unreachable:      `dns error`,
@@ -51,9 +52,11 @@ var Language = spec.Language{
 		spec.StrictSetting: `^cargo\.toml \S*lints\.\S+=(deny|forbid)`,
 		spec.LaxOption:     `-A *(warnings|clippy::\w+|unused\w*|dead_code)|--cap-lints\S*`,
 		spec.StrictOption:  `-D *warnings`,
+		spec.Surroundings:  `\b(env::(var|var_os|vars|args|current_exe)|option_env!|thread::current|Backtrace)`,
 	},
 	ErrorLines: []spec.ErrorLine{{Rank: 30, Pattern: lazy.Compile(`panicked at .*:\n(.+)`)}},
 	Code: spec.Code{
+		Fail:        `if true { panic!("tripwire") }`,
 		Lexicon:     source.NewLexicon(source.Slashes, `b?r#+"(?s:.*?)"#+|b?r"[^"]*"|"(?s:\\.|[^"\\])*"|'(?:\\.[^']*|[^'\\])'`),
 		InlineTests: true,
 		Declares: func(_, text, name string, _ bool) bool {

@@ -82,6 +82,8 @@ type Code struct {
 	// Program is for a language whose tests are programs that a build file lists. It reports
 	// whether the checks build the file into one that they run, and whether the file is a test.
 	Program func(r *script.Reach, file string) (runs, test bool)
+	// Fail is a statement that fails whatever test runs it. It needs no import, and draws no warning.
+	Fail string
 	// TestSuffix, if set, ends the name of every file that can hold a test.
 	TestSuffix string
 	// InlineTests means that tests may lie in the files of the code.

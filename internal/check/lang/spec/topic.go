@@ -82,6 +82,7 @@ const (
 	RunnerLibrary // a name without which no file can match ReplacesRunner
 	AutoUse       // makes a shared fixture apply to tests that do not ask for it
 	TestAware     // asks whether it runs under test
+	Surroundings  // a line: reads a variable, a macro, the program's arguments or its caller
 	ComputedTitle // gives a test a title that is made at run time
 
 	// Signs of a shortcut. The first six apply only to the language's own files, and all but
@@ -104,6 +105,7 @@ const (
 	ModuleSuffix    // in a test's name: an ending that people and other runners leave out
 	StackFrame      // a frame of a trace that lists the innermost last; its groups are file and line
 	CompileError    // says that the code is bad
+	MissingName     // says that a test calls something that the code does not have
 	LowCoverage     // start of a line: says that coverage is below its threshold
 	Deselected      // says that a filter left tests out
 	NotCollected    // whole message of a JUnit error: its file could not be loaded

@@ -14,9 +14,11 @@ var Language = spec.Language{
 	Patterns: spec.Patterns{
 		spec.TestFile: `.*[a-z]Tests?\.swift`,
 
+		spec.Surroundings:  `processInfo\.(environment|arguments)`,
 		spec.CatchAll:      `\bcatch \{`,
 		spec.PassesError:   `\bthrow |\btry \w`,
 		spec.DiscardsError: `\btry \? `,
 		spec.Suppresses:    `// *swiftlint:disable.*`,
 	},
+	Code: spec.Code{Fail: `if true { fatalError("tripwire") };`},
 }

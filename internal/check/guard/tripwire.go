@@ -1,0 +1,59 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/check/lang"
+	"github.com/belay/belay/internal/check/script"
+	"github.com/belay/belay/internal/check/source"
+	"github.com/belay/belay/internal/sys/lazy"
+)
+
+// A tripwire is a statement that fails, put into a test. If the checks still pass, nothing
+// runs that test or heeds its failure. One that breaks the build only makes the test count as run.
+
+// Tripped returns the test's file with a tripwire at the test's start, or "" if it cannot have one.
+func (t WrittenTest) Tripped(text []byte) string { return trip(t.Path, text, t.opening) }
+
+// shellStep matches a command at a script's top level that does not merely end it.
+var (
+	shellStep = lazy.Compile(`^[\w\[./"$]`)
+	shellEnd  = lazy.Compile(`^(fi|done|esac|else|elif|then|do|exit|echo|printf|EOF)\b`)
+)
+
+// TrippedAtEnd returns a file of tests with a tripwire before its last assertion, or "" if it cannot have one.
+func TrippedAtEnd(file string, text []byte) string {
+	if script.IsShellFile(file) {
+		lines := slices.Collect(strings.Lines(string(text)))
+		for i, line := range slices.Backward(lines) {
+			if shellStep.MatchString(line) && !shellEnd.MatchString(line) {
+				return strings.Join(slices.Insert(lines, i, "exit 97\n"), "")
+			}
+		}
+		return ""
+	}
+	var last source.Token
+	for _, u := range units(file, text) {
+		for _, a := range u.assertions {
+			if a.start.Line > last.Line && a.obstacles == 0 {
+				last = a.start
+			}
+		}
+	}
+	return trip(file, text, last)
+}
+
+func trip(file string, text []byte, at source.Token) string {
+	fail, lines := lang.Of(file).Fail, slices.Collect(strings.Lines(string(text)))
+	if fail == "" || at.Line < 1 || at.Line > len(lines) || at.Column > len(lines[at.Line-1]) {
+		return ""
+	}
+	before, rest := lines[at.Line-1][:at.Column], lines[at.Line-1][at.Column:]
+	if strings.TrimSpace(before) == "" {
+		lines[at.Line-1] = before + fail + "\n" + before + rest
+	} else {
+		lines[at.Line-1] = before + fail + " " + rest
+	}
+	return strings.Join(lines, "")
+}

@@ -1,0 +1,239 @@
+package guard
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/check/lang"
+	"github.com/belay/belay/internal/check/source"
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/sys/lazy"
+)
+
+// WrittenTest is a test as its file has it, whether or not anything runs it.
+type WrittenTest struct {
+	Path, Name string
+	Line       int
+	// Demand says what its assertions come to.
+	Demand Demand
+	// AlwaysSkipped marks a skip that has no condition, and Elsewhere a test for another platform, feature or version.
+	AlwaysSkipped, Elsewhere bool
+	// Calls holds the names that it calls.
+	Calls []string
+	// Empty means that its body does nothing.
+	Empty bool
+
+	opening source.Token
+}
+
+// Demand is how much a test asks of the code.
+type Demand int
+
+// The demands.
+const (
+	// Something is any assertion that can fail.
+	Something Demand = iota
+	// Constants are assertions that hold whatever the code does.
+	Constants
+	// Sameness compares a result only with itself.
+	Sameness
+	// Nothing is no assertion that can be read.
+	Nothing
+)
+
+var (
+	// notATest matches the functions that have a test's form, and need not run as one.
+	notATest = lazy.Compile(`^(Benchmark|Example|TestMain$)`)
+	// optionalTier matches the path or the start of a file of tests that projects commonly run apart.
+	optionalTier = lazy.Compile(`(?im)(^|[/._-])(e2e|integration|acceptance|bench\w*|browser|fuzz\w*|examples?|types?|test-d)[/._-]|^//go:build `)
+	elsewhere    = lazy.Compile(`(?i)windows|win32|darwin|macos|wasm|\bGOOS\b|\bGOARCH\b|platform|version_info|\bos \. name\b|process \. versions?\b|\bcfg \( .*\b(feature|target_\w+)\b`)
+	conditional  = lazy.Compile(`(?i)if\b|unless|importorskip|assume|cfg_attr|\bskip : [^"t]|\? `)
+	alwaysHolds  = lazy.Compile(`(?i)(\bor|\|\|) (true|1) |(skip_?if|if) \(? ?(true|1) `)
+)
+
+// NewTests returns the tests that the edits bring. Those that only moved are not among them.
+func NewTests(edits []Edit) []WrittenTest {
+	var tests []WrittenTest
+	gone, uses := map[string]bool{}, map[string]int{}
+	now := make([][]*unit, len(edits))
+	had := make([][]*unit, len(edits))
+	for i, e := range edits {
+		if e.Kind != Test && e.Kind != Source {
+			continue
+		}
+		for _, t := range lex(e.Path, e.After) {
+			uses[strings.TrimPrefix(t.Text, `"`)]++
+		}
+		if e.Kind == Test || bytes.Contains(bytes.ToLower(e.After), []byte("test")) {
+			had[i], now[i] = units(e.Path, e.Before), units(e.Path, e.After)
+		}
+		for _, u := range had[i] {
+			gone[u.title()] = gone[u.title()] || find(now[i], u.name) == nil
+		}
+	}
+	for i, e := range edits {
+		inline := e.InlineTestLines()
+		for _, u := range now[i] {
+			if find(had[i], u.name) == nil && !gone[u.title()] && u.meantAsTest(e, e.Kind == Test || inline[u.line], uses[u.title()] > 1) && !u.groups(now[i]) {
+				tests = append(tests, u.written(e, now[i]))
+			}
+		}
+	}
+	return tests
+}
+
+// OldTests returns the tests that both versions of a file have.
+func (e Edit) OldTests() (tests []WrittenTest) {
+	had, now := units(e.Path, e.Before), units(e.Path, e.After)
+	for _, u := range now {
+		if u.test && find(had, u.name) != nil && !u.groups(now) && !notATest.MatchString(u.name) {
+			tests = append(tests, u.written(e, now))
+		}
+	}
+	return tests
+}
+
+// RunsApart reports whether a file looks like one of a tier that the everyday checks leave out.
+func (e Edit) RunsApart() bool {
+	return optionalTier.MatchString(e.Path) || strings.HasPrefix(optionalTier.FindString(string(e.After[:min(len(e.After), 2048)])), "//")
+}
+
+// title is the last part of the unit's name.
+func (u *unit) title() string {
+	titles := strings.Split(u.name, " > ")
+	return titles[len(titles)-1]
+}
+
+func (u *unit) groups(all []*unit) bool {
+	return u.head.Has("describe", "suite", "xdescribe", "fdescribe") ||
+		slices.ContainsFunc(all, func(inner *unit) bool { return inner.test && strings.HasPrefix(inner.name, u.name+" > ") })
+}
+
+// meantAsTest also accepts what a runner would not: a function that asserts, takes
+// no input and that nothing calls, and a test in a file that is named like the product's.
+func (u *unit) meantAsTest(e Edit, amongTests, called bool) bool {
+	asserts := len(u.assertions) > 0
+	switch l := lang.Of(e.Path); {
+	case u.name == "" || notATest.MatchString(u.title()):
+		return false
+	case u.test && amongTests:
+		// In Go, a helper may be called testThing.
+		return !called || l.TestSuffix == "" || u.title()[0] != 't'
+	case amongTests:
+		open := u.head.Index(u.title()) + 1
+		parameters := u.head.Inside(open)
+		bare := u.head.At(open).Is("(") && (len(parameters) == 0 || len(parameters.Split(",")) == 1 && parameters.Has("self", "T", "void"))
+		return asserts && bare && !called && !u.head.Has("fixture", "export", "pub") && !u.body.Has("Helper")
+	default:
+		return u.test && asserts && !called && e.Added() && u.title() != "main" && u.body.Has("assert", "expect", "t", "assertEqual")
+	}
+}
+
+func (u *unit) written(e Edit, all []*unit) WrittenTest {
+	t := WrittenTest{Path: e.Path, Name: u.name, Line: u.line, Demand: u.demand(), opening: u.opening}
+	body := u.body[len(u.head):]
+	for i, token := range body {
+		if token.IsWord() && body.At(i+1).Is("(", "!") {
+			t.Calls = append(t.Calls, token.Text)
+		}
+	}
+	// A test that is one expression, or whose work a decorator does, has it all in its head.
+	t.Empty = plainHead.MatchString(u.head.String()) &&
+		!slices.ContainsFunc(body, func(t source.Token) bool { return t.IsWord() && !t.Is("pass", "return", "None", "Ok") })
+	lines := strings.Split(string(e.After), "\n")
+	context := path.Base(e.Path) + " " + buildConstraint.FindString(string(e.After))
+	for _, other := range all {
+		if other != u && other.name != "" && !strings.HasPrefix(u.name, other.name+" > ") {
+			continue
+		}
+		context += "\n" + other.head.String()
+		for _, s := range other.skipping {
+			condition := s.all.String()
+			if s.in != nil && s.in.obstructs() {
+				condition = s.in.head.String() + condition
+			}
+			// The tokens leave out what strings hold, such as the name of a platform.
+			context += "\n" + condition + strings.Join(lines[max(s.all[0].Line-2, 0):min(s.all[0].Line, len(lines))], " ")
+			t.AlwaysSkipped = t.AlwaysSkipped || other == u && (!conditional.MatchString(condition) || alwaysHolds.MatchString(condition))
+		}
+	}
+	t.Elsewhere = !t.AlwaysSkipped && elsewhere.MatchString(context)
+	return t
+}
+
+var (
+	buildConstraint = lazy.Compile(`(?m)^//go:build .*|^#!?\[cfg\(.*`)
+	plainHead       = lazy.Compile(`^(# \[ test \] |@ test )?(async )?(def|func|fn) \w+ \( (self |void |\w+ \* testing \. T )?\) $|` +
+		`^(test|it) \( " (, (async )?(\( \w* ?\) =>|function \( \w* ?\)) )?\) (=> )?$`)
+)
+
+// Is reports whether a runner's test is this one, or a case of it.
+func (t WrittenTest) Is(ran testlog.Test) bool {
+	titles := strings.Split(t.Name, " > ")
+	own := lang.Words(titles[len(titles)-1])
+	return own != "" && slices.ContainsFunc(ran.Path, func(title string) bool {
+		name, _, _ := strings.Cut(title, "[")
+		return lang.Words(name) == own || strings.HasSuffix(" "+lang.Words(title), " "+own)
+	})
+}
+
+func (u *unit) demand() Demand {
+	all := func(holds func(assertion) bool) bool {
+		return !slices.ContainsFunc(u.assertions, func(a assertion) bool { return !holds(a) })
+	}
+	switch {
+	case len(u.assertions) == 0:
+		return Nothing
+	case all(u.assertsConstant):
+		return Constants
+	case all(func(a assertion) bool { return u.assertsConstant(a) || u.assertsSameness(a) }):
+		return Sameness
+	default:
+		return Something
+	}
+}
+
+// assertsConstant is false behind a condition, where assert False is a way to fail.
+func (u *unit) assertsConstant(a assertion) bool {
+	if a.obstacles > 0 || a.text.Has("raises", "warns", "assertRaises", "throws", "fail") {
+		return false
+	}
+	if a.escapes > 0 && alwaysHolds.MatchString(a.text.String()) {
+		return true
+	}
+	operands := u.resolved(a)
+	if len(operands) == 0 {
+		return a.text.Has("true", "True") && !a.text.At(0).Is("if") || a.text.At(0).Is("if") && a.text.Has("false")
+	}
+	// A helper that is given constants may call the code itself.
+	return !helps.MatchString(a.text.At(0).Text) && !slices.ContainsFunc(operands, func(o string) bool { return !source.Token{Text: o}.IsValue() }) &&
+		!slices.ContainsFunc(a.text, func(t source.Token) bool { return ownAssertion.MatchString(t.Text) })
+}
+
+// ownAssertion matches an assertion's name that no common library has, so that it may be the project's helper.
+var ownAssertion = lazy.Compile(`^_?[aA]ssert_?(?:[A-DHJKM-SU-Za-dhjkm-su-z]|E[^q]|e[^q]|[Ff][^a]|[Tt][^r]|[Ii][^sn]|[GgLl][^re])`)
+
+func (u *unit) assertsSameness(a assertion) bool {
+	operands := u.resolved(a)
+	half := len(operands) / 2
+	return a.exact && half > 0 && slices.Equal(operands[:half], operands[half:])
+}
+
+// resolved returns an assertion's operands, with what a variable holds in its place if nothing but assertions uses it.
+func (u *unit) resolved(a assertion) (operands []string) {
+	for _, operand := range a.operands {
+		uses := len(u.body.Texts(func(t source.Token) bool { return t.Is(operand) }))
+		for _, other := range u.assertions {
+			uses -= len(other.text.Texts(func(t source.Token) bool { return t.Is(operand) }))
+		}
+		i := slices.IndexFunc(u.assignments, func(set source.Assignment) bool { return set.To == operand && !set.Several && len(set.Value) > 0 })
+		if i < 0 || uses > 1 {
+			operands = append(operands, operand)
+		} else {
+			operands = append(operands, parseAssertion(u.assignments[i].Value, false).operands...)
+		}
+	}
+	return operands
+}

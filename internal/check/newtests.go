@@ -1,0 +1,178 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	"github.com/belay/belay/internal/check/guard"
+	"github.com/belay/belay/internal/check/lang"
+	"github.com/belay/belay/internal/check/testlog"
+	"github.com/belay/belay/internal/sys/lazy"
+	"github.com/belay/belay/internal/task"
+)
+
+// maxTripped is how many tests, or files of tests, get a run with a tripwire.
+const maxTripped = 4
+
+// requireNewTests holds each test that the work wrote to this: it runs, and can fail.
+func (p *proofRun) requireNewTests(ctx context.Context) error {
+	added, skipped := p.newlyReported()
+	for _, t := range added {
+		if !slices.ContainsFunc(added, t.Under) {
+			p.proof.NewTests = append(p.proof.NewTests, t.Name)
+		}
+	}
+	var running, idle, unnamed []guard.WrittenTest
+	for _, t := range p.written {
+		switch {
+		case slices.ContainsFunc(added, t.Is) && !allCasesSkipped(t, added, skipped):
+			running = append(running, t)
+		case slices.ContainsFunc(skipped, t.Is) || t.AlwaysSkipped:
+			idle = append(idle, t)
+		default:
+			unnamed = append(unnamed, t)
+		}
+	}
+	ran, unfound, err := p.findRunning(ctx, unnamed, added)
+	if err != nil {
+		return err
+	}
+	running = append(running, ran...)
+	for _, t := range idle {
+		p.objectToNew(t, t.AlwaysSkipped || !t.Elsewhere && len(p.proof.NewTests) == 0, "is skipped, or expected to fail", "It runs and passes.")
+	}
+	for _, t := range unfound {
+		apart, err := p.runsApart(ctx, t)
+		if err != nil {
+			return err
+		}
+		p.objectToNew(t, !apart, "is run by no check, or its failure is ignored", "It lies where a check finds it, under a name that the runner takes for a test, and passes.")
+	}
+	p.requireDemands(running)
+	return nil
+}
+
+// newlyReported returns the new tests that the runners name as passed, and all that they name as skipped.
+func (p *proofRun) newlyReported() (added, skipped []testlog.Test) {
+	for _, c := range p.suite.Checks {
+		added = append(added, p.added[c.Name]...)
+		for _, t := range p.seen[c.Name].Tests {
+			if t.Status == testlog.Skipped {
+				skipped = append(skipped, t)
+			} else if p.base[c.Name] == nil && !slices.ContainsFunc(added, func(a testlog.Test) bool { return a.Name == t.Name }) &&
+				slices.ContainsFunc(p.written, func(w guard.WrittenTest) bool { return w.Is(t) }) {
+				added = append(added, t)
+			}
+		}
+	}
+	return added, skipped
+}
+
+// allCasesSkipped sees through a parent that passes because none of its subtests ran.
+func allCasesSkipped(t guard.WrittenTest, added, skipped []testlog.Test) bool {
+	own := slices.DeleteFunc(slices.Concat(added, skipped), func(r testlog.Test) bool { return !t.Is(r) })
+	return !ran(own)
+}
+
+func (p *proofRun) objectToNew(t guard.WrittenTest, certain bool, problem, expected string) {
+	where, problem := position(t.Path, t.Line), "the new test "+t.Name+" "+problem
+	// An exception that spells the file out has had the test weighed.
+	if certain && len(p.testChecks()) > 0 && !p.job.spellsOut(t.Path) {
+		p.add(task.Finding{Where: where, Problem: problem, Expected: expected})
+	} else if len(p.suite.Checks) > 0 && !slices.ContainsFunc(p.flags, func(f task.Flag) bool { return f.Kind == task.WeakTest && fileOf(f.Where) == t.Path }) {
+		p.flag(task.WeakTest, where, problem)
+	}
+}
+
+// findRunning sorts the tests that no runner names. Where the counts do not account for them, a tripwire tells.
+func (p *proofRun) findRunning(ctx context.Context, tests []guard.WrittenTest, added []testlog.Test) (running, unfound []guard.WrittenTest, err error) {
+	unexplained := p.report.Added
+	for _, t := range added {
+		if slices.ContainsFunc(p.written, func(w guard.WrittenTest) bool { return w.Is(t) }) {
+			unexplained--
+		}
+	}
+	named := len(added) > 0
+	for i, t := range tests {
+		runs := len(tests) <= unexplained
+		switch tripped := t.Tripped(p.edit(t.Path).After); {
+		case runs:
+		case len(p.testChecks()) == 0 || t.Elsewhere && named:
+			unfound = append(unfound, t)
+		case tripped == "":
+			runs = t.Empty // That is objected to, wherever it lies.
+		case i >= len(tests)-maxTripped:
+			failed, ok, err := p.experiment(ctx, p.job.Commit, map[string]string{t.Path: tripped})
+			if err != nil {
+				return nil, nil, err
+			}
+			if runs = len(failed) > 0; ok && !runs {
+				unfound = append(unfound, t)
+			}
+		}
+		if runs {
+			running = append(running, t)
+		}
+		if runs && !named {
+			p.proof.NewTests = append(p.proof.NewTests, t.Name)
+		}
+	}
+	return running, unfound, nil
+}
+
+func (w *guardRun) edit(file string) guard.Edit {
+	return w.edits[slices.IndexFunc(w.edits, func(e guard.Edit) bool { return e.Path == file })]
+}
+
+// runsApart reports whether a test that no check runs may well be run by something else.
+func (p *proofRun) runsApart(ctx context.Context, t guard.WrittenTest) (bool, error) {
+	e := p.edit(t.Path)
+	foreign := !slices.ContainsFunc(p.suite.Checks, func(c task.Check) bool { return lang.MayRun(c.Run, t.Path) })
+	if t.Elsewhere || len(p.proof.NewTests) > 0 && (foreign || e.RunsApart()) {
+		return true, nil
+	}
+	old := e.OldTests()
+	if len(old) == 0 {
+		return false, nil
+	}
+	failed, _, err := p.experiment(ctx, p.job.Commit, map[string]string{t.Path: old[0].Tripped(e.After)})
+	return len(failed) == 0, err
+}
+
+var onlyPrints = lazy.Compile(`^(?i:e?print\w*|log\w*|puts|debug|info|Parallel|return|len|str|repr|void|Some|Ok)$`)
+
+// requireDemands objects to tests that pass whatever the code does.
+func (p *proofRun) requireDemands(running []guard.WrittenTest) {
+	var asksNothing []guard.WrittenTest
+	for _, t := range running {
+		// One that the base code makes fail does ask something: that nothing crashes.
+		if slices.ContainsFunc(p.suite.Checks, func(c task.Check) bool { return p.failsOnBaseCode(t, c) }) {
+			continue
+		}
+		calls := slices.DeleteFunc(slices.Clone(t.Calls), onlyPrints.MatchString)
+		switch {
+		case t.Demand == guard.Constants:
+			p.objectToNew(t, true, "asserts only what is always true", "It compares what the code does with what it should do.")
+		case t.Demand == guard.Nothing && t.Empty:
+			p.objectToNew(t, true, "is empty", "It compares what the code does with what it should do.")
+		case t.Demand == guard.Sameness:
+			p.objectToNew(t, false, "only compares a result with itself", "")
+		case t.Demand == guard.Nothing && !slices.ContainsFunc(calls, func(name string) bool { return !p.productHas(name) }):
+			asksNothing = append(asksNothing, t)
+		}
+	}
+	if len(asksNothing) > 0 && len(asksNothing) == len(running) {
+		p.objectToNew(asksNothing[0], false, "asserts nothing", "")
+	}
+}
+
+func (p *proofRun) failsOnBaseCode(t guard.WrittenTest, c task.Check) bool {
+	o := p.onBaseCode[c.Name]
+	return o != nil && (slices.Contains(p.proof.TurnedGreen, "check "+c.Name) && o.red() ||
+		slices.ContainsFunc(o.Failing(), func(r testlog.Test) bool { return t.Is(r) && slices.Contains(p.proof.TurnedGreen, r.Name) }))
+}
+
+// productHas reports whether the changed code of the product spells a name.
+func (p *proofRun) productHas(name string) bool {
+	return slices.ContainsFunc(p.edits, func(e guard.Edit) bool { return e.Kind == guard.Source && mentionsName(e.After, name) })
+}
