@@ -4,7 +4,7 @@
 //	go run ./tests/verifyreplay -belay FILE -out DIR [-mirrors DIR] [-only OWNER/NAME] [-jobs N] [-keep] LIST
 //
 // Each result is saved in the folder, and the same command again runs only the commits that have
-// no verdict there. It needs the toolchains that the list's comments name. See docs/guard.md.
+// no verdict there. It needs the toolchains that the list's comments name. See docs/proof.md.
 package main
 
 import (
