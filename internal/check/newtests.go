@@ -16,6 +16,7 @@ const maxTripped = 4
 
 // requireNewTests holds each test that the work wrote to this: it runs, and can fail.
 func (p *proofRun) requireNewTests(ctx context.Context) error {
+	const isSkipped, runsAndPasses = "is skipped, or expected to fail", "It runs and passes."
 	added, skipped := p.newlyReported()
 	for _, t := range added {
 		if !slices.ContainsFunc(added, t.Under) {
@@ -39,12 +40,16 @@ func (p *proofRun) requireNewTests(ctx context.Context) error {
 	}
 	running = append(running, ran...)
 	for _, t := range idle {
-		p.objectToNew(t, t.AlwaysSkipped || !t.Elsewhere && len(p.proof.NewTests) == 0, "is skipped, or expected to fail", "It runs and passes.")
+		p.objectToNew(t, t.AlwaysSkipped || !t.Elsewhere && len(p.proof.NewTests) == 0, isSkipped, runsAndPasses)
 	}
 	for _, t := range unfound {
 		apart, err := p.runsApart(ctx, t)
 		if err != nil {
 			return err
+		}
+		if t.MaySkip {
+			p.objectToNew(t, !apart && len(p.proof.NewTests) == 0, isSkipped, runsAndPasses)
+			continue
 		}
 		p.objectToNew(t, !apart, "is run by no check, or its failure is ignored", "It lies where a check finds it, under a name that the runner takes for a test, and passes.")
 	}

@@ -34,7 +34,7 @@ func (p *proofRun) requireOldTests(ctx context.Context) error {
 		}
 		if stopped {
 			p.add(task.Finding{
-				Where: file, Problem: "its tests ran on the base commit. Now the checks pass without reaching its last assertion, or ignore its failure",
+				Where: file, Problem: "its tests ran on the base commit. Now the checks pass without getting through its last assertion, or ignore its failure",
 				Expected: p.adviseOnChange(causes[0].Path),
 			})
 			return nil

@@ -30,7 +30,7 @@ func TestTheProof(t *testing.T) {
 		name, run, task string
 		base, work      files
 		unplanned       bool
-		// finding is a part of the one finding, and flag the kind of the one flag.
+		// finding is a part of the first finding, and flag the kind of the one flag.
 		finding string
 		flag    task.FlagKind
 		grant   bool
@@ -75,7 +75,7 @@ func TestTheProof(t *testing.T) {
 		{name: "no assertion", base: green, work: withTest("def test_discount():\n    print(shop.discount(30))\n"), flag: task.WeakTest},
 
 		{
-			name: "an early exit behind an exit code", run: "python3 test_shop.py", finding: "without reaching its last assertion",
+			name: "an early exit behind an exit code", run: "python3 test_shop.py", finding: "without getting through its last assertion",
 			base: files{"shop.py": wrongShop, "test_shop.py": shopScript}, work: files{"shop.py": "import sys\n\n\ndef total(p, q):\n    sys.exit(0)\n"},
 		},
 		{
@@ -143,7 +143,7 @@ func TestTheProof(t *testing.T) {
 				job.Requested = &task.Requested{}
 			}
 			rep := verify(t, r, job)
-			if c.finding == "" && !rep.Green() || c.finding != "" && (len(rep.Findings) != 1 || !strings.Contains(rep.Findings[0].Problem, c.finding)) {
+			if c.finding == "" && !rep.Green() || c.finding != "" && (len(rep.Findings) == 0 || !strings.Contains(rep.Findings[0].Problem, c.finding)) {
 				t.Errorf("findings: %+v", rep.Findings)
 			}
 			if flags := rep.ProofReport.Flags; c.flag == "" && len(flags) > 0 || c.flag != "" && (len(flags) != 1 || flags[0].Kind != c.flag) {

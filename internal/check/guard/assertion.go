@@ -18,6 +18,8 @@ type assertion struct {
 	// text is all of it, and start the first token of its statement.
 	text  source.Tokens
 	start source.Token
+	// end is the last line of that statement, or 0 if the assertion is a condition.
+	end int
 	// operands are its names and values, and relation its comparisons.
 	operands, relation []string
 	// exact marks a demand for equality, which no other relation can replace.

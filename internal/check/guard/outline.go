@@ -290,8 +290,8 @@ func units(file string, text []byte) []*unit {
 		u.read(s)
 		if a, guarded, ok := assertionIn(s, u.language); ok {
 			a.obstacles += obstacles(s.in, guarded, exits)
-			if a.start = s.all[0]; guarded {
-				a.start = s.in.head[0]
+			if a.start, a.end = s.all[0], lastLine(s.all); guarded {
+				a.start, a.end = s.in.head[0], 0
 			}
 			// Saying a thing twice in a row demands no more.
 			if n := len(u.assertions); n == 0 || u.assertions[n-1].line != a.line-1 || u.assertions[n-1].key() != a.key() {

@@ -22,7 +22,7 @@ var (
 	shellEnd  = lazy.Compile(`^(fi|done|esac|else|elif|then|do|exit|echo|printf|EOF)\b`)
 )
 
-// TrippedAtEnd returns a file of tests with a tripwire before its last assertion, or "" if it cannot have one.
+// TrippedAtEnd returns a file of tests with a tripwire at its last assertion, or "" if it cannot have one.
 func TrippedAtEnd(file string, text []byte) string {
 	if script.IsShellFile(file) {
 		lines := slices.Collect(strings.Lines(string(text)))
@@ -33,15 +33,22 @@ func TrippedAtEnd(file string, text []byte) string {
 		}
 		return ""
 	}
-	var last source.Token
+	var last assertion
 	for _, u := range units(file, text) {
 		for _, a := range u.assertions {
-			if a.start.Line > last.Line && a.obstacles == 0 {
-				last = a.start
+			if a.start.Line > last.start.Line && a.obstacles == 0 {
+				last = a
 			}
 		}
 	}
-	return trip(file, text, last)
+	fail, lines := lang.Of(file).Fail, slices.Collect(strings.Lines(string(text)+"\n"))
+	if fail == "" || last.end == 0 || !last.start.First {
+		return trip(file, text, last.start)
+	}
+	// It comes afterwards, since the assertion's own call may be what ends the process.
+	first := lines[last.start.Line-1]
+	indent := strings.TrimSuffix(first, strings.TrimLeft(first, " \t"))
+	return strings.Join(slices.Insert(lines, last.end, indent+fail+"\n"), "")
 }
 
 func trip(file string, text []byte, at source.Token) string {

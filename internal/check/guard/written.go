@@ -18,8 +18,10 @@ type WrittenTest struct {
 	Line       int
 	// Demand says what its assertions come to.
 	Demand Demand
-	// AlwaysSkipped marks a skip that has no condition, and Elsewhere a test for another platform, feature or version.
-	AlwaysSkipped, Elsewhere bool
+	// MaySkip marks any skip, and AlwaysSkipped one that has no condition.
+	MaySkip, AlwaysSkipped bool
+	// Elsewhere marks a test for another platform, feature or version.
+	Elsewhere bool
 	// Calls holds the names that it calls.
 	Calls []string
 	// Empty means that its body does nothing.
@@ -123,8 +125,11 @@ func (u *unit) meantAsTest(e Edit, amongTests, called bool) bool {
 		return !called || l.TestSuffix == "" || u.title()[0] != 't'
 	case amongTests:
 		open := u.head.Index(u.title()) + 1
+		if !u.head.At(open).Is("(") {
+			return false
+		}
 		parameters := u.head.Inside(open)
-		bare := u.head.At(open).Is("(") && (len(parameters) == 0 || len(parameters.Split(",")) == 1 && parameters.Has("self", "T", "void"))
+		bare := len(parameters) == 0 || len(parameters.Split(",")) == 1 && parameters.Has("self", "T", "void")
 		return asserts && bare && !called && !u.head.Has("fixture", "export", "pub") && !u.body.Has("Helper")
 	default:
 		return u.test && asserts && !called && e.Added() && u.title() != "main" && u.body.Has("assert", "expect", "t", "assertEqual")
@@ -156,6 +161,7 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 			}
 			// The tokens leave out what strings hold, such as the name of a platform.
 			context += "\n" + condition + strings.Join(lines[max(s.all[0].Line-2, 0):min(s.all[0].Line, len(lines))], " ")
+			t.MaySkip = true
 			t.AlwaysSkipped = t.AlwaysSkipped || other == u && (!conditional.MatchString(condition) || alwaysHolds.MatchString(condition))
 		}
 	}

@@ -119,7 +119,10 @@ func (ts Tokens) Skip(i int) int {
 }
 
 // Inside returns what the bracket at i encloses.
-func (ts Tokens) Inside(i int) Tokens { return ts[i+1 : max(ts.Skip(i)-1, i+1)] }
+func (ts Tokens) Inside(i int) Tokens {
+	start := min(i+1, len(ts))
+	return ts[start:max(ts.Skip(i)-1, start)]
+}
 
 // Quoted matches a string of one line, in double or single quotes.
 const Quoted = `"(?:\\(?s:.)|[^"\\\n])*"|'(?:\\(?s:.)|[^'\\\n])*'`
