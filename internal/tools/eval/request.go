@@ -145,8 +145,7 @@ func hideFixes(ctx context.Context, d *preflight.Draft, home config.Home) error 
 // resumes, and results that cannot be compared never mix.
 func resultsDir(d *preflight.Draft, home config.Home) (string, error) {
 	spec := d.Spec
-	spec.Limits.ProjectBudgetUSD, spec.Limits.Parallel, spec.Limits.ParallelChecks, spec.Limits.TakeoverAfter = 0, 0, 0, 0
-	inputs := []any{spec.Suite, spec.Copy, spec.Protect, spec.Limits, d.Launch.Agents}
+	inputs := []any{spec.Suite, spec.Copy, spec.Protect, limitsOfResults(spec.Limits), d.Launch.Agents}
 	// The default adds nothing, so that results from before there was a choice are found.
 	if p := spec.Pipeline; p.Name != task.PipelineFull || len(p.Reviewers) > 0 {
 		inputs = append(inputs, p.Name, p.Reviewers)
@@ -154,4 +153,18 @@ func resultsDir(d *preflight.Draft, home config.Home) (string, error) {
 	terms, err := json.Marshal(inputs)
 	const length = 12
 	return filepath.Join(home.State, "evals", task.Digest(string(d.Repo.ID()), string(terms))[:length]), err
+}
+
+// limitsOfResults are those that a result depends on. The proof's add nothing at their defaults,
+// so that what was paid for before they existed is found.
+func limitsOfResults(l task.Limits) any {
+	l.ProjectBudgetUSD, l.Parallel, l.ParallelChecks, l.TakeoverAfter = 0, 0, 0, 0
+	if usual := task.DefaultLimits(); l.Mutants != usual.Mutants || l.ProofTimeout != usual.ProofTimeout {
+		return l
+	}
+	return struct {
+		task.Limits
+		Mutants      any `json:"mutants,omitempty"`
+		ProofTimeout any `json:"proof_timeout,omitempty"`
+	}{Limits: l}
 }
