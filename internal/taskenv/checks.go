@@ -169,7 +169,7 @@ func (e *Env) withDeclaredChecks(ctx context.Context, in CheckInput) (task.Excep
 
 // withChecks holds a slot and the checks' clone during use, and then masks the logs.
 func (e *Env) withChecks(ctx context.Context, use func(*Clone, check.Runner) error) error {
-	release, err := e.takeSlot(ctx, e.checksPool(), e.Limits.ParallelChecks)
+	release, err := e.takeSlot(ctx, "checks/"+string(e.Repo), e.Limits.ParallelChecks)
 	if err != nil {
 		return err
 	}
@@ -186,8 +186,6 @@ func (e *Env) withChecks(ctx context.Context, use func(*Clone, check.Runner) err
 	_ = e.scrub(filepath.Join(e.record.Dir, "checks"), start) // Close tries again
 	return err
 }
-
-func (e *Env) checksPool() string { return "checks/" + string(e.Repo) }
 
 // envKey digests what a check can see beside the commit, as far as Belay gives it.
 func (e *Env) envKey() string {

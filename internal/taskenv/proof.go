@@ -2,23 +2,12 @@ package taskenv
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/task"
 )
-
-const (
-	// proofTurn is how long mutants may keep another task's checks waiting.
-	proofTurn = 30 * time.Second
-	// proofGrace is how long a proof may overrun its limit before it is stopped from outside.
-	proofGrace = time.Minute
-)
-
-var errGaveWay = errors.New("other checks wait")
 
 // ProveInput asks for the mutants and the coverage of a checkpoint whose checks are green.
 type ProveInput struct {
@@ -49,45 +38,15 @@ func (e *Env) prove(ctx context.Context, in ProveInput) (report task.ProofReport
 		return report, err
 	}
 	defer release()
-	// The limit counts only the time in which the proof has its turn.
-	for limits := e.Limits; limits.ProofTimeout > 0; {
-		var stopped error
-		err = e.withChecks(ctx, func(c *Clone, runner check.Runner) (err error) {
-			start := time.Now()
-			turn, end := e.takeTurn(ctx, time.Duration(limits.ProofTimeout)+proofGrace)
-			defer end()
-			report, err = e.proveIn(turn, c, runner, in, limits)
-			stopped = context.Cause(turn)
-			limits.ProofTimeout -= task.Duration(time.Since(start))
+	err = e.withChecks(ctx, func(c *Clone, runner check.Runner) (err error) {
+		if in.Commit, err = e.withHeld(ctx, c, in.CheckInput); err != nil {
 			return err
-		})
-		if stopped == nil || ctx.Err() != nil {
-			return report, err
 		}
-	}
-	in.Found.Proof.CutShort = true
-	return in.Found, nil
-}
-
-func (e *Env) proveIn(ctx context.Context, c *Clone, runner check.Runner, in ProveInput, limits task.Limits) (_ task.ProofReport, err error) {
-	if in.Commit, err = e.withHeld(ctx, c, in.CheckInput); err != nil {
-		return in.Found, err
-	}
-	job, err := e.job(ctx, in.CheckInput)
-	if err != nil {
-		return in.Found, err
-	}
-	return runner.Prove(ctx, job, in.Found, limits)
-}
-
-// takeTurn returns a context that ends at the limit, or after a turn if checks wait for the slot.
-func (e *Env) takeTurn(ctx context.Context, limit time.Duration) (_ context.Context, end func()) {
-	ctx, giveWay := context.WithCancelCause(ctx)
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	go func() {
-		if e.home.slots.awaitRival(ctx, e.checksPool(), time.Tick(proofTurn)) {
-			giveWay(errGaveWay)
+		job, err := e.job(ctx, in.CheckInput)
+		if err == nil {
+			report, err = runner.Prove(ctx, job, in.Found, e.Limits)
 		}
-	}()
-	return ctx, func() { cancel(); giveWay(nil) }
+		return err
+	})
+	return report, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 )
 
 // slots lets operations into their pools in the order in which they came. A pool is one sort of
@@ -67,17 +66,4 @@ func (s *slots) waiting() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.queue)
-}
-
-// awaitRival reports true at the first tick at which something waits for the pool, or false once ctx ends.
-func (s *slots) awaitRival(ctx context.Context, pool string, ticks <-chan time.Time) bool {
-	for waits := false; !waits; {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-ticks:
-			s.change(func() { waits = slices.ContainsFunc(s.queue, func(c *claim) bool { return c.pool == pool }) })
-		}
-	}
-	return true
 }
