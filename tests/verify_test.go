@@ -27,6 +27,7 @@ func TestTheDocumentedHookStopsARedPush(t *testing.T) {
 		echo 42 >answer.txt; git commit -qam 'Make the result 42'
 		git push -q origin main main:spare
 		git push -q origin :spare
+		git notes add -m Seen; git push -q origin refs/notes/commits
 		git -C ../remote.git show main:answer.txt`)
 	if !strings.HasPrefix(out, "Red: ") || !strings.Contains(out, "\nrefused\nGreen: ") || !strings.HasSuffix(out, "\n42\n") {
 		t.Errorf("the pushes went:\n%s", out)
