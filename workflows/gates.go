@@ -79,7 +79,11 @@ func landGate(ctx workflow.Context, t *taskRun, c *candidate) (*rejection, error
 		}
 	}
 	if grants := t.grantsNeeded(c); len(grants) > 0 {
-		return nil, grantQuestion(grants, "the work is finished, and needs what only you may grant", c.Checks.Outcomes()+"; "+c.Snapshot.Stat.String())
+		asks := grantQuestion(grants, "the work is finished, and needs what only you may grant", c.Checks.Outcomes()+"; "+c.Snapshot.Stat.String())
+		if slices.ContainsFunc(grants, func(g task.Grant) bool { return g.NoWork }) {
+			asks.Evidence += "\nthe worker says: " + c.Submission.Summary
+		}
+		return nil, asks
 	}
 	earlier := t.Work.History()
 	evidence := append(slices.Concat(t.proofEvidence(c), t.Allowed.Lines()), c.Snapshot.Stat.String()+"; "+c.Checks.Line(), task.Summarise(c.Submission, earlier))

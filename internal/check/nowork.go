@@ -22,9 +22,10 @@ var (
 	clauseEnd  = lazy.Compile(`(?i)[,:]\s+|\s+(and|then|but)\s+`)
 	sentenceOf = lazy.Compile(`(?m)\S.*?([.;!?]\s|$)`)
 
-	ordersChange = lazy.Compile(opening + `(` + codeVerbs + `|write|rewrite|change|update|upgrade|bump|move|correct|resolve|set|use|document|improve)\b`)
-	ordersCode   = lazy.Compile(opening + `(` + codeVerbs + `)\b|\w\(\)`)
-	inquires     = lazy.Compile(opening + `(investigate|explain|analy[sz]e|inspect|research|assess|diagnose|summari[sz]e|` +
+	ordersChange = lazy.Compile(opening + `(` + codeVerbs + `|write|rewrite|change|update|upgrade|bump|move|correct|resolve|set|use|document|improve|` +
+		`patch|solve|stop|get\s+(it|them|rid)|edit|modify|adjust|apply|enable|disable|drop|revert|put|clean\s+up)\b|\A\W*(it|they|that|this)\s+(should|must|needs?\s+to|ha(s|ve)\s+to)\b[^?]*\z`)
+	ordersCode = lazy.Compile(opening + `(` + codeVerbs + `)\b|\w\(\)`)
+	inquires   = lazy.Compile(opening + `(investigate|explain|analy[sz]e|inspect|research|assess|diagnose|summari[sz]e|` +
 		`(audit|review)\s+(the|this|our|all|my)|(determine|confirm|verify)\s+(whether|if|that|why|how|what|which)|` +
 		`(find|figure|work)\s+out|look\s+(into|at)|tell\s+(me|us)|(double.)?check\s+(whether|if|that|for|why|how|what)|see\s+(whether|if)|report\s+(on|whether)|` +
 		`why|whether|(what|which|who|where|when|how)\b.*\?|(is|are|was|were|does|do|did|has|have|should)\s.*\?|(can|could|will|would)\s+(the|this|that|it|an?)\s.*\?)(\W|$)`)
