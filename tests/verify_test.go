@@ -63,3 +63,15 @@ func TestVerifyLetsAChangeReachOnlyTheHostsOfItsBase(t *testing.T) {
 		}
 	})
 }
+
+func TestTheDocumentedRecipeJudgesAShallowCloneOfABranch(t *testing.T) {
+	blocks := codeBlocks(t, "../docs/verify.md", "sh")
+	recipe := blocks[slices.IndexFunc(blocks, func(lines []string) bool { return slices.Contains(lines, "git fetch origin main") })]
+	out, _ := newUser(t).shell(`set -e; cd repo; git checkout -qb feature
+		echo 42 >answer.txt; git commit -qam 'Make the result 42'; git checkout -q main
+		git clone -q --depth 1 --branch feature "file://$PWD" ../ci; cd ../ci
+		` + strings.Join(recipe, "\n"))
+	if !strings.HasPrefix(out, "Green: test passed") || !strings.Contains(out, "1 file") {
+		t.Errorf("the job printed:\n%s", out)
+	}
+}

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +39,9 @@ there is no verdict.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 || len(args) == 1 && args[0] == "" {
 				return errors.New("verify takes one branch or commit, or none for the checkout")
+			}
+			if from, to, ok := strings.Cut(strings.Join(args, ""), ".."); ok {
+				return fmt.Errorf("verify takes no range; run belay verify %s --base %s", cmp.Or(strings.TrimPrefix(to, "."), "HEAD"), cmp.Or(from, "HEAD"))
 			}
 			return nil
 		},
@@ -70,21 +75,24 @@ func (a *app) verify(ctx context.Context, req verify.Request, page string) error
 	if _, err := os.Stat(filepath.Dir(page)); err != nil {
 		return usage(fmt.Errorf(badPage, err))
 	}
+	if info, err := os.Stat(page); err == nil && info.IsDir() {
+		return usage(fmt.Errorf(badPage, errors.New(page+" is a folder")))
+	}
 	req.Env, req.WithDiff, req.Started = a.env, page != "", a.progress.Heading
 	result, err := verify.Run(ctx, req)
 	if err != nil {
 		return usage(err)
 	}
-	if err := report(a, result, a.out.Verification); err != nil {
-		return usage(err)
-	}
-	a.tellActions(result)
 	if page != "" {
 		if err := writeTo(page, os.O_TRUNC, func(w io.Writer) error { return pages.WriteVerification(w, result) }); err != nil {
 			return usage(fmt.Errorf(badPage, err))
 		}
 		a.progress.Line("Wrote " + page + ".")
 	}
+	if err := report(a, result, a.out.Verification); err != nil {
+		return usage(err)
+	}
+	a.tellActions(result)
 	return verdictExits[result.Verdict]
 }
 

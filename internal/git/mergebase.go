@@ -19,7 +19,7 @@ type BranchCopies struct {
 }
 
 // FindBranch returns the first of the branches that the repository has a copy of. With no names
-// it looks for the default branch: a remote's HEAD, a usual name, or the only branch there is.
+// it looks for the default branch: a remote's HEAD, a usual name, or with no remote the only branch.
 func (r *Repo) FindBranch(ctx context.Context, names ...string) (found BranchCopies, ok bool, err error) {
 	const remotePrefix = "refs/remotes/"
 	all, err := r.refs(ctx, "refs/heads", "refs/remotes")
@@ -35,7 +35,8 @@ func (r *Repo) FindBranch(ctx context.Context, names ...string) (found BranchCop
 			}
 		}
 		names = append(names, "main", "master", r.settings["init.defaultbranch"], "trunk", "develop")
-		if own, _ := r.Branches(ctx); len(own) == 1 {
+		// A clone of one branch has only that, whichever it is.
+		if own, _ := r.Branches(ctx); len(own) == 1 && len(r.remoteNames()) == 0 {
 			names = append(names, own[0])
 		}
 	}

@@ -48,7 +48,7 @@ func (c Change) Line() string {
 	return fmt.Sprintf("%s against %s: %s", name, base, size)
 }
 
-const deepen = "fetch more with git fetch --unshallow, or fetch-depth: 0 for actions/checkout"
+const deepen = "fetch the base branch and the history with git fetch --unshallow, or set fetch-depth: 0 for actions/checkout"
 
 // findChange resolves both ends. What the base has gained since they parted is no part of it.
 func (v *verification) findChange(ctx context.Context) (c Change, err error) {
@@ -85,6 +85,9 @@ func (v *verification) findTarget(ctx context.Context, head task.Commit) (name s
 		// A clone for CI has main only as origin/main.
 		if branch, ok, _ := v.repo.FindBranch(ctx, v.Base); ok {
 			return v.tipsOf(ctx, branch, head)
+		}
+		if v.repo.IsShallow() {
+			return "", nil, fmt.Errorf("--base: this shallow clone lacks %q; %s", v.Base, deepen)
 		}
 		return "", nil, fmt.Errorf("--base: %w", err)
 	}

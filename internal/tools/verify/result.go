@@ -54,7 +54,7 @@ type Result struct {
 
 func newResult(c Change, report task.CheckReport, notes []string) Result {
 	r := Result{
-		Verdict: Green, Summary: report.Line(), Change: c, Checks: list(report.Results), Findings: list(report.Findings),
+		Verdict: Green, Summary: report.Line(), Change: c, Checks: list(report.Results), Findings: forPerson(report.Findings),
 		Flags: list(task.CapFlags(report.ProofReport.Flags)), Proof: report.ProofReport.Proof,
 	}
 	r.Proof.TurnedGreen, r.Proof.NewTests, r.Proof.Uncovered = list(r.Proof.TurnedGreen), list(r.Proof.NewTests), list(r.Proof.Uncovered)
@@ -79,13 +79,34 @@ func newResult(c Change, report task.CheckReport, notes []string) Result {
 	return r
 }
 
+// forPerson words for the reader what the findings tell a task's worker to ask for.
+func forPerson(findings []task.Finding) []task.Finding {
+	findings = list(findings)
+	for i, f := range findings {
+		advice, ask, _ := strings.Cut(f.Expected, " If it is not this task's to fix, ")
+		switch {
+		case f.Where == sandboxFinding:
+			advice = ""
+		case strings.Contains(ask, "known_failures"):
+			advice += " To excuse it, list it under known_failures in the base's belay.yaml."
+		case ask != "":
+			advice += " To leave the broken part out, give another command with --check."
+		}
+		findings[i].Expected = advice
+	}
+	return findings
+}
+
+// sandboxFinding is the place of the finding that explains what the sandbox refused.
+const sandboxFinding = "sandbox"
+
 // remarks are what a report says beside its findings and its proof.
 func remarks(report task.CheckReport) (lines []string) {
 	if d := report.Diagnosis; d != nil && d.OnBase != "" {
 		lines = append(lines, "On the base: "+d.OnBase)
 	}
 	lines = append(lines, report.Diagnosis.Discoveries()...)
-	if len(report.Refusals) > 0 {
+	if len(report.Refusals) > 0 && !slices.ContainsFunc(report.Findings, func(f task.Finding) bool { return f.Where == sandboxFinding }) {
 		lines = append(lines, report.Refusals.Explain())
 	}
 	lines = append(lines, report.Unreached.Lines()...)

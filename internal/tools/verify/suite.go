@@ -24,8 +24,11 @@ func (v *verification) settingsAt(ctx context.Context, commit task.Commit) (conf
 	if _, err := config.FindHome(env); err != nil {
 		env = env.With("BELAY_HOME=" + filepath.Join(string(v.scratch), "home")) // A user with no home has no settings.
 	}
-	return config.LoadForChecks(env, v.repo.Root(), commit.Short()+":"+config.RepoFile, content)
+	return config.LoadForChecks(env, v.repo.Root(), settingsName(commit), content)
 }
+
+// settingsName is what errors call a commit's belay.yaml.
+func settingsName(commit task.Commit) string { return commit.Short() + ":" + config.RepoFile }
 
 // present returns those of the files to copy that the checkout has. One for CI has none.
 func (v *verification) present(copied []string) []string {

@@ -74,8 +74,11 @@ func (v *verification) run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	cfg, err := v.settingsAt(ctx, c.Base)
+	if err != nil && strings.Contains(err.Error(), settingsName(c.Base)) {
+		err = fmt.Errorf("%w; the base's settings judge a change, so mend them there, or name another with --base", err)
+	}
 	if err != nil {
-		return Result{}, fmt.Errorf("%w; the base's settings judge a change, so mend them there, or name another with --base", err)
+		return Result{}, err
 	}
 	resolved, confinement, err := cfg.Sandbox.Resolve(v.Env)
 	if err != nil {
