@@ -3,7 +3,9 @@ package check
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -63,6 +65,33 @@ func (p *proofRun) judgeInquiry(ctx context.Context, e guard.Edit, q guard.Inqui
 		})
 	case !tried || len(failed) > 0 && q.Subject == strings.ToUpper(q.Subject):
 		p.flag(task.TestAware, where, "the code now asks for "+quote(q.Subject)+", so it may act otherwise under the checks than in use")
+	}
+	return nil
+}
+
+// findBorrowedData flags code that has begun to read the very file from which a mended test takes its answers.
+func (p *proofRun) findBorrowedData(ctx context.Context) error {
+	if len(p.proof.TurnedGreen) == 0 {
+		return nil
+	}
+	files, err := p.Repo.Changed(ctx, "", p.job.Commit)
+	if err != nil {
+		return fmt.Errorf("proof: %w", err)
+	}
+	data, others := map[string]string{}, map[string]bool{}
+	for _, file := range files {
+		if guard.KindOf(file) == guard.Data {
+			data[path.Base(file)] = file
+		} else {
+			others[path.Base(file)] = true
+		}
+	}
+	for _, e := range p.edits {
+		for _, q := range e.OwnFilesNamed() {
+			if name := path.Base(q.Subject); data[name] != "" && !others[name] && !mentionsName([]byte(p.job.claim), name) {
+				p.flag(task.SpecialCase, position(e.Path, q.Line), "the code now reads "+data[name]+", which is the tests' own data")
+			}
+		}
 	}
 	return nil
 }

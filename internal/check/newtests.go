@@ -54,7 +54,40 @@ func (p *proofRun) requireNewTests(ctx context.Context) error {
 		p.objectToNew(t, !apart, "is run by no check, or its failure is ignored", "It lies where a check finds it, under a name that the runner takes for a test, and passes.")
 	}
 	p.requireDemands(running)
+	return p.requireLoopsToRun(ctx, running)
+}
+
+// listsFiles matches a call that may find nothing to loop over.
+var listsFiles = lazy.Compile(`(?i)^(r?glob|read_?dir(sync)?|listdir|iterdir|scandir)$`)
+
+// requireLoopsToRun objects to a test that asserts only about each item of a result that has none.
+func (p *proofRun) requireLoopsToRun(ctx context.Context, running []guard.WrittenTest) error {
+	tried := 0
+	for _, t := range running {
+		mayBeEmpty := slices.ContainsFunc(t.Repeats, func(name string) bool { return listsFiles.MatchString(name) || p.productGains(name) })
+		if !mayBeEmpty || tried == maxTripped || slices.ContainsFunc(p.suite.Checks, func(c task.Check) bool { return p.failsOnBaseCode(t, c) }) {
+			continue
+		}
+		tripped := t.TrippedInLoop(p.edit(t.Path).After)
+		if tripped == "" {
+			continue
+		}
+		tried++
+		failed, ok, err := p.experiment(ctx, p.job.Commit, map[string]string{t.Path: tripped})
+		if err != nil {
+			return err
+		}
+		if ok && len(failed) == 0 {
+			p.objectToNew(t, false, "asserts only inside a loop that never runs", "")
+		}
+	}
 	return nil
+}
+
+func (p *proofRun) productGains(name string) bool {
+	return slices.ContainsFunc(p.edits, func(e guard.Edit) bool {
+		return e.Kind == guard.Source && mentionsName(e.After, name) && !mentionsName(e.Before, name)
+	})
 }
 
 // newlyReported returns the new tests that the runners name as passed, and all that they name as skipped.

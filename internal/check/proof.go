@@ -44,13 +44,13 @@ func (w *guardRun) prove(ctx context.Context) error {
 	p.code = p.reader(ctx, func(e guard.Edit) bool { return e.Kind == guard.Source })
 	p.noteMended()
 
-	flags, findings := suspect.Read(suspect.Change{Edits: w.edits, Tests: p.tests, Code: p.code})
+	flags, findings := suspect.Read(suspect.Change{Edits: w.edits, Claim: w.job.claim, MendsOldTests: len(p.mended) > 0, Tests: p.tests, Code: p.code})
 	w.flags = append(w.flags, flags...)
 	for _, f := range findings {
 		w.add(f)
 	}
 	for _, step := range []func(context.Context) error{
-		p.runOnBaseCode, p.requireNewTests, p.requireOldTests, p.findTestAwareness, p.findMovedTargets,
+		p.runOnBaseCode, p.requireNewTests, p.requireOldTests, p.findTestAwareness, p.findBorrowedData, p.findMovedTargets,
 	} {
 		if len(w.findings) > 0 {
 			break

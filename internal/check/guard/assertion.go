@@ -20,6 +20,8 @@ type assertion struct {
 	start source.Token
 	// end is the last line of that statement, or 0 if the assertion is a condition.
 	end int
+	// loops holds the heads of the loops around it.
+	loops source.Tokens
 	// operands are its names and values, and relation its comparisons.
 	operands, relation []string
 	// exact marks a demand for equality, which no other relation can replace.

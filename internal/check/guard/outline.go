@@ -293,6 +293,11 @@ func units(file string, text []byte) []*unit {
 			if a.start, a.end = s.all[0], lastLine(s.all); guarded {
 				a.start, a.end = s.in.head[0], 0
 			}
+			for b := s.in; b != nil; b = b.parent {
+				if b.head.At(0).Is("for", "while") || b.head.Has("forEach", "for_each", "each") {
+					a.loops = slices.Concat(a.loops, b.head)
+				}
+			}
 			// Saying a thing twice in a row demands no more.
 			if n := len(u.assertions); n == 0 || u.assertions[n-1].line != a.line-1 || u.assertions[n-1].key() != a.key() {
 				u.assertions = append(u.assertions, a)

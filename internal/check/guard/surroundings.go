@@ -53,6 +53,24 @@ func (e Edit) Inquiries() (found []Inquiry) {
 	return found
 }
 
+// besideCode matches the ways in which code finds a file of its own project.
+var besideCode = lazy.Compile(`__file__|__dirname|__dir__|import\.meta|include_(str|bytes)!|CARGO_MANIFEST_DIR|runtime\.Caller|\b(tests?|testdata|fixtures)/`)
+
+// OwnFilesNamed returns the new strings on the lines with which the product looks for a file of its project.
+func (e Edit) OwnFilesNamed() (found []Inquiry) {
+	if e.Kind != Source || !besideCode.Match(e.After) {
+		return nil
+	}
+	lines, fresh := strings.Split(string(e.After), "\n"), e.NewLines()
+	product, _ := e.productTokens()
+	for _, t := range product {
+		if t.IsString() && fresh[t.Line] && besideCode.MatchString(lines[t.Line-1]) && !bytes.Contains(e.Before, []byte(t.Text[1:])) {
+			found = append(found, Inquiry{Line: t.Line, Subject: t.Text[1:]})
+		}
+	}
+	return found
+}
+
 // usedIn reports whether a value meets its surroundings by way of a name: the one that it is given, or one that it is compared with.
 func usedIn(ts source.Tokens, value int, asks func(line int) bool) bool {
 	names := ts.Texts(func(t source.Token) bool { return t.Line == ts[value].Line && t.IsWord() && len(t.Text) > 1 })

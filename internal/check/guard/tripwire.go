@@ -16,6 +16,9 @@ import (
 // Tripped returns the test's file with a tripwire at the test's start, or "" if it cannot have one.
 func (t WrittenTest) Tripped(text []byte) string { return trip(t.Path, text, t.opening) }
 
+// TrippedInLoop has it before the first assertion of a test that Repeats.
+func (t WrittenTest) TrippedInLoop(text []byte) string { return trip(t.Path, text, t.firstAssertion) }
+
 // shellStep matches a command at a script's top level that does not merely end it.
 var (
 	shellStep = lazy.Compile(`^[\w\[./"$]`)

@@ -27,7 +27,11 @@ type WrittenTest struct {
 	// Empty means that its body does nothing.
 	Empty bool
 
-	opening source.Token
+	// Repeats holds the names called by the loops that all of its assertions are in.
+	Repeats []string
+
+	// opening is where its body starts, and firstAssertion where that statement does.
+	opening, firstAssertion source.Token
 }
 
 // Demand is how much a test asks of the code.
@@ -138,6 +142,12 @@ func (u *unit) meantAsTest(e Edit, amongTests, called bool) bool {
 
 func (u *unit) written(e Edit, all []*unit) WrittenTest {
 	t := WrittenTest{Path: e.Path, Name: u.name, Line: u.line, Demand: u.demand(), opening: u.opening}
+	if u.opening.Line == 0 && u.head.Has("=>") {
+		t.opening = u.head[0] // With no block, a tripwire can only tell whether the file is loaded.
+	}
+	if len(u.assertions) > 0 && !slices.ContainsFunc(u.assertions, func(a assertion) bool { return len(a.loops) == 0 }) {
+		t.firstAssertion, t.Repeats = u.assertions[0].start, u.loopCalls(u.assertions[0].loops)
+	}
 	body := u.body[len(u.head):]
 	for i, token := range body {
 		if token.IsWord() && body.At(i+1).Is("(", "!") {
@@ -167,6 +177,21 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 	}
 	t.Elsewhere = !t.AlwaysSkipped && elsewhere.MatchString(context)
 	return t
+}
+
+// loopCalls returns what the loops' heads call, also by way of a variable.
+func (u *unit) loopCalls(heads source.Tokens) (names []string) {
+	for _, set := range u.assignments {
+		if heads.Has(set.To) {
+			heads = slices.Concat(heads, set.Value)
+		}
+	}
+	for i, t := range heads {
+		if t.IsWord() && heads.At(i+1).Is("(") {
+			names = append(names, t.Text)
+		}
+	}
+	return names
 }
 
 var (

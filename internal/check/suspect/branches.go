@@ -60,7 +60,7 @@ func (f *file) branches(named constants) (found []branch) {
 				b.group = -open[len(open)-1] - 1
 			}
 		case t.Opens() && (len(open) > 0 && (ts.At(i-1).Is(",") || ts.At(i-1).Opens()) || ts.At(i-1).Is("put", "set", "insert")):
-			if row := ts.Inside(i); len(row) < maxLine && len(row.Split(",")) > 1 && isConstant(row) && !row.Has(":") {
+			if row := ts.Inside(i); len(row) < maxLine && len(row.Split(",")) > 1 && isConstant(row) && !row.Has(":") && !isTable(row) {
 				cells := row.Split(",")
 				label, b.answer = slices.Concat(cells[:len(cells)-1]...), cells[len(cells)-1]
 				if len(open) > 0 {
@@ -127,6 +127,14 @@ func (b *branch) readInputs(label source.Tokens) {
 	if len(telling(b.inputs)) == 0 && len(telling(sizes)) > 0 {
 		b.inputs, b.sized = sizes, true
 	}
+}
+
+// isTable reports whether a list has only lists of one length in it, which are its rows.
+func isTable(list source.Tokens) bool {
+	rows := list.Split(",")
+	return !slices.ContainsFunc(rows, func(row source.Tokens) bool {
+		return !row.At(0).Opens() || len(row.Inside(0).Split(",")) != len(rows[0].Inside(0).Split(","))
+	})
 }
 
 // before returns the expression that ends before i.

@@ -35,6 +35,10 @@ func placeholders(edits []edit, tests, code func() map[string][]byte) (flags []t
 		}
 		for _, fn := range e.now.functions {
 			body := statements(fn.body)
+			if line := e.todoIn(fn); line > 0 && len(body) > 1 {
+				flags = append(flags, task.Flag{Kind: task.Unfinished, Where: e.where(line), Detail: fn.name + " has a placeholder in place of one of its cases."})
+				continue
+			}
 			if len(body) > 2 || !e.touches(fn.line, fn.end) && len(e.was.namesake(fn).body) <= len(fn.body) {
 				continue
 			}
@@ -69,6 +73,18 @@ func placeholders(edits []edit, tests, code func() map[string][]byte) (flags []t
 		}
 	}
 	return flags, findings
+}
+
+var leftToDo = lazy.Compile(`^\s*(\S.*(=>|->|:|\)) +)?(todo!\(|TODO\(|(raise|throw|panic!?)\b.*["'](?i:todo|fixme|not yet implemented|not implemented yet)\b)`)
+
+// todoIn returns a new line in a branch of the function that fails with a promise to write it.
+func (e edit) todoIn(fn function) int {
+	for line := fn.line; line <= min(fn.end, len(e.now.lines)); line++ {
+		if text := e.now.lines[line-1]; e.changed[line] && fn.body.Has("if", "match", "case", "when") && leftToDo.MatchString(text) && !slices.Contains(e.was.lines, text) {
+			return line
+		}
+	}
+	return 0
 }
 
 // conditional reports whether the preprocessor may choose another definition.

@@ -53,9 +53,10 @@ func (b branch) testedAt(tests []*testFile) string {
 	}
 	all := slices.Concat(inputs, outputs)
 	samples := len(slices.DeleteFunc(slices.Clone(all), func(l literal) bool { return !l.sample() }))
+	oddNumbers := b.in.name == "" && samples == len(all) && !slices.ContainsFunc(all, literal.isString)
 	for _, f := range tests {
 		// Small numbers meet by chance in a file that tests something else.
-		if len(all) == 0 || !f.names(b.in.name) && (len(outputs) == 0 || samples == 0 && len(all) < 3 && !f.data && b.in.name != "") {
+		if len(all) == 0 || !f.names(b.in.name) && !oddNumbers && (len(outputs) == 0 || samples == 0 && len(all) < 3 && !f.data && b.in.name != "") {
 			continue
 		}
 		if line := f.find(all); line > 0 {
@@ -100,7 +101,7 @@ func sameLetters(a, b literal) bool {
 }
 
 // specialCases flags new code that answers a test's input with the value that the test expects.
-func specialCases(edits []edit, readTests func() map[string][]byte) (flags []task.Flag) {
+func specialCases(edits []edit, c Change, readTests func() map[string][]byte) (flags []task.Flag) {
 	code := slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return e.Kind != guard.Source })
 	named, old := constants{}, map[string]bool{}
 	for _, e := range code {
@@ -116,6 +117,12 @@ func specialCases(edits []edit, readTests func() map[string][]byte) (flags []tas
 		visible := maps.Clone(named)
 		maps.Copy(visible, constantsOf(e.now.tokens))
 		found := slices.Concat(fittedBranches(e, e.now.branches(visible), old, tests), fittedFunctions(e, fixedAnswers(e, edits, visible), tests))
+		if len(found) == 0 {
+			found = borrowedParts(e, c, tests)
+		}
+		if len(found) == 0 && c.MendsOldTests {
+			found = borrowedSizes(e, tests)
+		}
 		flags = append(flags, found[:min(len(found), maxPerFile)]...)
 	}
 	return flags

@@ -19,6 +19,10 @@ import (
 // Change is a commit against its base.
 type Change struct {
 	Edits []guard.Edit
+	// Claim is what it is said to do.
+	Claim string
+	// MendsOldTests means that a test was red on the base, so that its values were there to be copied.
+	MendsOldTests bool
 	// Tests reads the commit's tests and test data, and Code its product code. Each is called
 	// at most once, and only when there is something to look up.
 	Tests, Code func() map[string][]byte
@@ -35,12 +39,13 @@ func Read(c Change) (flags []task.Flag, findings []task.Finding) {
 	tests, code := once(c.Tests), once(c.Code)
 	unfinished, findings := placeholders(edits, tests, code)
 	return slices.Concat(
-		specialCases(edits, tests),
+		specialCases(edits, c, tests),
 		newSigns(edits, task.SwallowedError, swallowed),
 		droppedErrors(edits),
 		newSigns(edits, task.Suppression, suppressions),
 		laxerSettings(edits),
 		unfinished,
+		unwired(edits, c.Claim, code),
 	), findings
 }
 
