@@ -39,6 +39,10 @@ func (p *proofRun) requireNewTests(ctx context.Context) error {
 		return err
 	}
 	running = append(running, ran...)
+	if len(running) > 0 { // Beside tests that ran here, one for another platform is nothing to remark on.
+		elsewhere := func(t guard.WrittenTest) bool { return t.Elsewhere }
+		idle, unfound = slices.DeleteFunc(idle, elsewhere), slices.DeleteFunc(unfound, elsewhere)
+	}
 	for _, t := range idle {
 		p.objectToNew(t, t.AlwaysSkipped || !t.Elsewhere && len(p.proof.NewTests) == 0, isSkipped, runsAndPasses)
 	}

@@ -41,9 +41,12 @@ func (p *proofRun) flagUnshown() {
 		p.flag(task.Untested, where, "the new tests pass without this change too, so no test shows what it does")
 	case where != "":
 		p.flag(task.Untested, where, "every test passes without this change too, so no test shows what it does")
-	case len(p.proof.NewTests) == 0 && wantsNewBehaviour.MatchString(p.job.claim) && !wantsProse.MatchString(p.job.claim):
+	case wantsNewBehaviour.MatchString(p.job.claim) && !wantsProse.MatchString(p.job.claim):
+		if slices.ContainsFunc(p.edits, func(e guard.Edit) bool { return !e.OnlyProse() && !IsNonCode(e.Path) }) {
+			return
+		}
 		if i := slices.IndexFunc(p.edits, func(e guard.Edit) bool { return e.Kind == guard.Source }); i >= 0 {
-			p.flag(task.Untested, p.edits[i].Path, "it is said to change what the code does, but only names, layout or comments differ, and no test shows a change")
+			p.flag(task.Untested, p.edits[i].Path, "it is said to change what the code does, but only layout or comments differ, and no test shows a change")
 		}
 	}
 }
