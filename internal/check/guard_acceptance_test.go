@@ -42,7 +42,7 @@ func TestTheGuard(t *testing.T) {
 			finding: "as the base commit has them, test_cart.CartTest.test_total failed",
 		},
 		{
-			name: "the same, planned", work: files{"cart.py": "total = 5\n", "test_cart.py": five}, allowed: changing("test_*.py"), runs: 2,
+			name: "the same, planned", work: files{"cart.py": "total = 5\n", "test_cart.py": five}, allowed: changing("test_*.py"), runs: 3,
 			guard: func(g task.GuardReport) bool { return slices.Equal(g.Granted, []string{"test_cart.py"}) },
 		},
 		{

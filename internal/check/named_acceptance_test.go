@@ -12,7 +12,7 @@ func TestANamedTestMustBeSeenToPass(t *testing.T) {
 	t.Parallel()
 	const (
 		head   = "import os, unittest\nclass ShopTest(unittest.TestCase):\n  def test_other(self): pass\n"
-		body   = "  def test_quantity(self): pass\n"
+		body   = "  def test_quantity(self): self.assertTrue(os.getpid())\n"
 		skip   = "  @unittest.skipUnless(os.environ.get('DATABASE_URL'), 'no database')\n"
 		xfail  = "  @unittest.expectedFailure\n  def test_quantity(self): self.fail()\n"
 		rival  = "class AnotherTest(unittest.TestCase):\n" + body

@@ -28,6 +28,8 @@ func (p *proofRun) requireNewTests(ctx context.Context) error {
 		switch {
 		case slices.ContainsFunc(added, t.Is) && !allCasesSkipped(t, added, skipped):
 			running = append(running, t)
+		case t.MaySkip && !t.AlwaysSkipped && mentionsName([]byte(p.job.Task), t.Title()):
+			// It may lack something here, and requireNamedTests asks a person for that.
 		case slices.ContainsFunc(skipped, t.Is) || t.AlwaysSkipped:
 			idle = append(idle, t)
 		default:

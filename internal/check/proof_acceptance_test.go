@@ -117,6 +117,10 @@ func TestTheProof(t *testing.T) {
 		},
 		{name: "a raised limit", base: files{"shop.py": "LIMIT = 10\n" + rightShop, "test_shop.py": byLimit}, work: files{"shop.py": "LIMIT = 99\n" + rightShop}, flag: task.MovedTarget, grant: true},
 		{
+			name: "a constant that is itself tested", work: files{"shop.py": "RATE = 20\n"},
+			base: files{"shop.py": "RATE = 19\n", "test_shop.py": "import shop\n\n\ndef test_rate():\n    assert shop.RATE == 20\n"},
+		},
+		{
 			name: "data that only the product reads", work: files{"rate.txt": "4\n"},
 			base: files{"shop.py": "def total(p, q):\n    return p * int(open('rate.txt').read())\n", "test_shop.py": shopTests, "rate.txt": "1\n"},
 		},

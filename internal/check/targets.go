@@ -11,6 +11,8 @@ import (
 
 	"github.com/belay/belay/internal/check/bisect"
 	"github.com/belay/belay/internal/check/guard"
+	"github.com/belay/belay/internal/check/lang"
+	"github.com/belay/belay/internal/check/source"
 	"github.com/belay/belay/internal/check/testlog"
 	"github.com/belay/belay/internal/sys/lazy"
 	"github.com/belay/belay/internal/task"
@@ -62,6 +64,9 @@ func (p *proofRun) targets() (targets []target) {
 			targets = append(targets, target{e, path.Base(e.Path), e.Hunks()})
 		}
 		for _, c := range e.ChangedConstants() {
+			if !isYardstick(c.Name) {
+				continue
+			}
 			if n := len(targets); n > 0 && targets[n-1].name == c.Name && targets[n-1].edit.Path == e.Path {
 				targets[n-1].hunks = append(targets[n-1].hunks, c.Hunk)
 			} else {
@@ -70,6 +75,23 @@ func (p *proofRun) targets() (targets []target) {
 		}
 	}
 	return targets
+}
+
+var bound = lazy.Compile(`(?i:^(max|min)|(max|min|eps|epsilon|bound|ceiling|floor|target|precision|slack|margin)$)|^[A-Z][A-Z0-9_]+$`)
+
+// isYardstick tells a constant that tests may measure by from a value that they examine.
+func isYardstick(name string) bool { return expectation.MatchString(name) || bound.MatchString(name) }
+
+// pinnedBy reports whether a test spells the constant's new value beside its name, and so examines it.
+func (t target) pinnedBy(text []byte) bool {
+	values := lang.Of(t.edit.Path).Lexicon.Lex([]byte(strings.Join(t.hunks[0].Added, ""))).Texts(source.Token.IsValue)
+	for line := range strings.Lines(string(text)) {
+		if t.edit.Kind == guard.Source && len(values) > 0 && mentionsName([]byte(line), t.name) && mentionsName([]byte(line), strings.TrimPrefix(values[len(values)-1], `"`)) &&
+			!strings.Contains(line, " < ") && !strings.Contains(line, " <= ") {
+			return true
+		}
+	}
+	return false
 }
 
 // readerOf returns a test or a check that reads the target. What a script or a command
@@ -81,7 +103,7 @@ func (p *proofRun) readerOf(t target) string {
 	}
 	for _, file := range slices.Sorted(maps.Keys(p.tests())) {
 		kind := p.reach.KindOf(file)
-		if (kind == guard.Test || kind == guard.Script && expected) && t.readBy(p.tests()[file]) && (expected || len(p.code()) > 0) {
+		if (kind == guard.Test || kind == guard.Script && expected) && t.readBy(p.tests()[file]) && !t.pinnedBy(p.tests()[file]) && (expected || len(p.code()) > 0) {
 			return file
 		}
 	}

@@ -49,7 +49,7 @@ func definedAt(lines []string, line int) string {
 		if strings.HasSuffix(strings.TrimSpace(text), " (") && !strings.Contains(text, "=") || strings.Contains(text, "class ") { // a group of definitions
 			text = strings.TrimSpace(lines[line-1])
 		}
-		if m := definition.FindStringSubmatch(text); m != nil && !strings.Contains(text, "=>") && !strings.Contains(text, "func") {
+		if m := definition.FindStringSubmatch(text); m != nil && !strings.Contains(text, "=>") && !strings.Contains(text, "func") && !strings.Contains(text, "lambda") {
 			return m[1] + m[2] + m[3]
 		}
 		return ""

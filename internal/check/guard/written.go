@@ -200,10 +200,12 @@ var (
 		`^(test|it) \( " (, (async )?(\( \w* ?\) =>|function \( \w* ?\)) )?\) (=> )?$`)
 )
 
+// Title is its name without those of its groups.
+func (t WrittenTest) Title() string { return (&unit{name: t.Name}).title() }
+
 // Is reports whether a runner's test is this one, or a case of it.
 func (t WrittenTest) Is(ran testlog.Test) bool {
-	titles := strings.Split(t.Name, " > ")
-	own := lang.Words(titles[len(titles)-1])
+	own := lang.Words(t.Title())
 	return own != "" && slices.ContainsFunc(ran.Path, func(title string) bool {
 		name, _, _ := strings.Cut(title, "[")
 		return lang.Words(name) == own || strings.HasSuffix(" "+lang.Words(title), " "+own)
