@@ -13,7 +13,7 @@ func TestATerminatedProjectAndItsTaskAreRetried(t *testing.T) {
 	u := newUser(t)
 	u.shell(scriptedAgent)
 	u.shell(`echo 'tasks: [{id: first, task: A}, {id: second, task: B, after: [first]}]' >list.yaml
-		echo hold >play/worker.1
+		echo hold >play/worker.1; mkdir play/second; echo sign >play/second/worker
 		belay run -f list.yaml --repo repo --id night --detach && cat held`)
 	c := u.temporal()
 	u.terminate(c, "night")

@@ -48,6 +48,7 @@ func TestTheReadmesFirstTaskWorks(t *testing.T) {
 
 	u := newUser(t)
 	u.configure(agents{"default": {Kind: "command", Command: []string{"sh", "-c", `. "$TESTDATA/agent.sh"`}}})
+	u.shell("echo sign >play/worker.2")
 	u.shell(strings.Join(steps, "\n"))
 	if got, _ := u.shell("cat repo/answer.txt"); got != "42\n" {
 		t.Errorf("after the merge, the answer is %q", got)

@@ -106,14 +106,14 @@ func (u *user) readsWhatWasDone() {
 func (u *user) followsUp() {
 	u.t.Helper()
 	before := u.statusFrom("belay status finished --json")
-	u.shell(`mkdir -p play/finished && echo sign >play/finished/worker && rm -f play/finished/*.[0-9] seen/calls`)
+	u.shell(`mkdir -p play/finished && echo 'echo signed >>finished.txt && submit' >play/finished/worker && rm -f play/finished/*.[0-9] seen/calls`)
 	after := u.statusFrom("belay amend finished 'Sign it' --json")
 	if after.State != task.Done || after.CostUSD <= before.CostUSD || after.Started != before.Started {
 		u.t.Errorf("the amended task is %s for $%v, and was done for $%v", after.State, after.CostUSD, before.CostUSD)
 	}
 	u.prints("cat seen/calls", "worker\nreviewer\n")
 	u.prints("cat $(ls seen/finished/worker.* | tail -n 1)", "Its plan:")
-	u.prints("belay land finished && cat shop/finished.txt", "finished\n")
+	u.prints("belay land finished && cat shop/finished.txt", "finished\nsigned\n")
 	u.history("finished", "upgraded-amended")
 }
 

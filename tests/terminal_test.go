@@ -137,7 +137,7 @@ func TestATaskIsWatchedAndAnsweredOnATerminal(t *testing.T) {
 	term.shows(`(?s)\(question 2\).*Your answer`)
 	term.types("approve\n")
 	term.exits(0)
-	term.shows(`^Done: belay/fix at \w+, 1 file, \+1 -1\s+Summary +Summary 3 (?s:.*)Caveat +Document 3 (?s:.*)Verified +test passed.*\s+Spent +\$0.\d\d of \$10.00.*\s+Record (?s:.*)Take it +git merge belay/fix\s*\z`)
+	term.shows(`^Done: belay/fix at \w+, 1 file, \+1 -1\s+Proof +red before, green now: answer\s+Summary +Summary 3 (?s:.*)Caveat +Document 3 (?s:.*)Verified +test passed.*\s+Spent +\$0.\d\d of \$10.00.*\s+Record (?s:.*)Take it +git merge belay/fix\s*\z`)
 	if prompt, _ := u.shell("cat seen/worker.3"); !strings.Contains(prompt, "Say why") || strings.Contains(prompt, `-m "`) {
 		t.Errorf("the worker was told:\n%s", prompt)
 	}
