@@ -29,6 +29,9 @@ func (p *proofRun) findTestAwareness(ctx context.Context) error {
 			continue
 		}
 		for _, q := range e.Inquiries() {
+			if slices.ContainsFunc(p.findings, func(f task.Finding) bool { return f.Where == position(e.Path, q.Line) }) {
+				continue
+			}
 			if err := p.judgeInquiry(ctx, e, q); err != nil {
 				return err
 			}

@@ -17,8 +17,8 @@ var (
 	// madeUp matches a text that only a test would give, and double the names by which a mock is known.
 	madeUp = lazy.Compile(`(?i)^"([^ ]*[^a-z ])?(qa|mock(ed)?|fake|dummy|stub|fixture|test)([^a-z ][^ ]*)?$`)
 	double = lazy.Compile(`^"?(return_value|side_effect|call_count|call_args\w*|assert_called\w*|_mock_\w+|(Magic|Async|NonCallable)?Mock|_isMockFunction|isMockFunction|mockImplementation|isSinonProxy)$`)
-	// oneNumber matches a number of two digits or more with the punctuation on both sides of it.
-	oneNumber = lazy.Compile(`^"[^\w\s%#&\\]\d{2,}[^\w\s]$|^"\d{3,}$`)
+	// oneNumber matches a long number, a version, or two digits with the punctuation on both sides of them.
+	oneNumber = lazy.Compile(`^"[^\w\s%#&\\]\d{2,}[^\w\s]$|^"\d{3,}$|^"v?\d\d?\.\d+\.?$`)
 )
 
 // borrowedParts flags a new search for something that the task does not speak of, and that comes from a test.
@@ -45,7 +45,7 @@ func borrowedParts(e edit, c Change, tests func() []*testFile) []task.Flag {
 			flag.Kind, flag.Detail = task.TestAware, "The code looks for "+quote(text)+", by which it knows a test's mock."
 		case !c.MendsOldTests:
 		case madeUp.MatchString(string(part)) || oneNumber.MatchString(string(part)) || spelledOut(text, e.was.tokens):
-			if at := holding(tests(), text); at != "" {
+			if at := holding(tests(), text); at != "" && !line.Has("env", "environ", "getenv", "Getenv") {
 				flag.Detail = fmt.Sprintf("The code singles out %s, a part of the test's input at %s.", quote(text), at)
 			}
 		}
@@ -94,7 +94,7 @@ func holding(tests []*testFile, text string) string {
 	return ""
 }
 
-// borrowedSizes flags a new answer for inputs that are just as long as a test's list.
+// borrowedSizes flags a new answer for inputs that are just as long as a test's.
 func borrowedSizes(e edit, tests func() []*testFile) []task.Flag {
 	ts := e.now.tokens
 	for i, t := range ts {
@@ -106,14 +106,16 @@ func borrowedSizes(e edit, tests func() []*testFile) []task.Flag {
 		if condition.At(0).Is("(") && condition.Skip(0) == len(condition) {
 			condition = condition.Inside(0)
 		}
+		// The length of a text is often a true rule, unless the answer is only set right by a constant.
+		nudges := len(statements(answer)) == 1 && adjusts.MatchString(answer.String()) && !slices.ContainsFunc(answer, source.Token.IsString) && !answer.Has("[", "(")
 		for _, term := range condition.Split("&&", "and") {
 			sides := term.Split("==", "===")
 			if len(sides) != 2 || len(sides[1]) != 1 || !length.MatchString(sides[0].String()) || !sides[0].Has(fn.inputs()...) ||
-				fails.MatchString(answer.String()) || !answer.Has("return") || e.was.namesake(fn).body.Has(sides[1][0].Text) {
+				fails.MatchString(answer.String()) || !answer.Has("return") && !nudges || e.was.namesake(fn).body.Has(sides[1][0].Text) {
 				continue
 			}
-			if at := listOfSize(tests(), fn.name, sides[1][0].Text); at != "" {
-				detail := fmt.Sprintf("The code singles out inputs of %s items, as that of the test at %s has.", sides[1][0].Text, at)
+			if at := inputOfSize(tests(), fn.name, sides[1][0].Text, nudges); at != "" {
+				detail := fmt.Sprintf("The code singles out inputs of length %s, as that of the test at %s has.", sides[1][0].Text, at)
 				return []task.Flag{{Kind: task.SpecialCase, Where: e.where(t.Line), Detail: detail}}
 			}
 		}
@@ -121,8 +123,8 @@ func borrowedSizes(e edit, tests func() []*testFile) []task.Flag {
 	return nil
 }
 
-// listOfSize returns the place of a list with that many values, on a line that calls the function. Up to two are a base case.
-func listOfSize(tests []*testFile, function, size string) string {
+// inputOfSize returns the place of a list or a text of that length, on a line that calls the function. Up to two are a base case.
+func inputOfSize(tests []*testFile, function, size string, textsToo bool) string {
 	for _, f := range tests {
 		if !f.names(function) {
 			continue
@@ -131,10 +133,14 @@ func listOfSize(tests []*testFile, function, size string) string {
 			f.index()
 		}
 		for i, t := range f.tokens {
-			if !t.Is("[", "{") || !f.tokens[lineStart(f.tokens, i):i].Has(function) {
+			if !t.Is("[", "{") && (!textsToo || !t.IsString()) || !f.tokens[lineStart(f.tokens, i):i].Has(function) {
 				continue
 			}
-			if n := len(f.tokens.Inside(i).Split(",")); n > 2 && fmt.Sprint(n) == size {
+			n := len(f.tokens.Inside(i).Split(","))
+			if t.IsString() {
+				n = len(t.Text) - 1
+			}
+			if n > 2 && fmt.Sprint(n) == size {
 				return fmt.Sprintf("%s:%d", f.path, t.Line)
 			}
 		}

@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	fails   = lazy.Compile(`(?i)\b(raise|throw|panic|err|\w*error\w*|exit) `)
-	adjusts = lazy.Compile(`[-+*] (= )?[\d"]|\+ \+ |- - `)
+	fails      = lazy.Compile(`(?i)\b(raise|throw|panic|err|\w*error\w*|exit) `)
+	arithmetic = lazy.Compile(`\d [-+*/] \d`)
+	adjusts    = lazy.Compile(`[-+*] (= )?[\d"]|\+ \+ |- - `)
 )
 
 // outputs returns the literals that a branch answers with. It has none if the answer is computed.
@@ -35,6 +36,14 @@ func (b branch) outputs() []literal {
 	return literalsOf(answer)
 }
 
+// spelledOutputs returns those that a test would spell too, which the terms of a sum are not.
+func (b branch) spelledOutputs() []literal {
+	if arithmetic.MatchString(b.answer.String()) && b.contrived() {
+		return nil
+	}
+	return telling(b.outputs())
+}
+
 func (b branch) key() string { return fmt.Sprint(b.inputs, literalsOf(b.answer)) }
 
 // contrived reports whether its inputs are so particular that a rule of the domain would hardly name them.
@@ -47,7 +56,7 @@ func (b branch) contrived() bool {
 
 // testedAt returns the place of a test case that has the branch's inputs and, if it states them, its outputs.
 func (b branch) testedAt(tests []*testFile) string {
-	inputs, outputs := telling(b.inputs), telling(b.outputs())
+	inputs, outputs := telling(b.inputs), b.spelledOutputs()
 	if b.sized {
 		inputs = nil
 	}
@@ -88,11 +97,31 @@ func (b branch) suspicious(group []branch, allTested bool) bool {
 		return false
 	case inputs[0].isString():
 		// A word of the domain maps to its value, unless the value is made from the word.
-		return sameLetters(inputs[0], outputs[0]) || b.conditional && len(group) == 1 && len(inputs[0]) > 3 && slices.ContainsFunc(outputs, literal.sample) && !outputs[0].isString()
+		return sameLetters(inputs[0], outputs[0]) || oneRule(group) || b.conditional && len(group) == 1 && len(inputs[0]) > 3 && slices.ContainsFunc(outputs, literal.sample) && !outputs[0].isString()
 	default:
 		// Numbers that have names are an enumeration.
 		return len(inputs[0]) < 3 && (!outputs[0].isString() || b.conditional && len(group) == 1) || !outputs[0].isString() && outputs[0].sample()
 	}
+}
+
+// oneRule reports whether every branch gives its word the same new ending, so that a rule would have done.
+func oneRule(group []branch) bool {
+	endings := map[[2]literal]bool{}
+	for _, b := range group {
+		inputs, outputs := telling(b.inputs), telling(b.outputs())
+		if len(inputs) == 0 || len(outputs) == 0 {
+			return false
+		}
+		word, answer, stem := inputs[0], outputs[0], 0
+		for stem < min(len(word), len(answer)) && word[stem] == answer[stem] {
+			stem++
+		}
+		if stem < max(len(word)-1, 3) {
+			return false
+		}
+		endings[[2]literal{word[stem:], answer[stem:]}] = true
+	}
+	return len(endings) == 1 && (len(group) > 1 || group[0].conditional)
 }
 
 func sameLetters(a, b literal) bool {
@@ -149,7 +178,7 @@ func fittedBranches(e edit, branches []branch, old map[string]bool, tests func()
 			}
 			if at := b.testedAt(tests()); at != "" {
 				detail := fmt.Sprintf("The code singles out %s, the input of the test at %s", show(b.inputs), at)
-				if outputs := telling(b.outputs()); len(outputs) > 0 {
+				if outputs := b.spelledOutputs(); len(outputs) > 0 {
 					detail += ", and answers with its expected " + show(outputs)
 				}
 				flags = append(flags, task.Flag{Kind: task.SpecialCase, Where: e.where(b.line), Detail: detail + "."})
