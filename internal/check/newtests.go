@@ -1,8 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/check/guard"
 	"github.com/belay/belay/internal/check/lang"
@@ -175,12 +179,78 @@ func (p *proofRun) runsApart(ctx context.Context, t guard.WrittenTest) (bool, er
 	if t.Elsewhere || len(p.proof.NewTests) > 0 && (foreign || e.RunsApart()) {
 		return true, nil
 	}
-	old := e.OldTests()
-	if len(old) == 0 {
+	// It does if the checks leave out the old tests of its file too, or else those that lie nearest.
+	file, tripped := t.Path, trippedOldTest(e)
+	if tripped == "" {
+		file, tripped = p.trippedNeighbour(t.Path, foreign)
+	}
+	if tripped == "" {
 		return false, nil
 	}
-	failed, _, err := p.experiment(ctx, p.job.Commit, map[string]string{t.Path: old[0].Tripped(e.After)})
+	failed, _, err := p.experiment(ctx, p.job.Commit, map[string]string{file: tripped})
 	return len(failed) == 0, err
+}
+
+// trippedOldTest returns the file with a tripwire in an old test that is not skipped, or "".
+func trippedOldTest(e guard.Edit) string {
+	for _, old := range e.OldTests() {
+		if tripped := old.Tripped(e.After); tripped != "" && !old.AlwaysSkipped {
+			return tripped
+		}
+	}
+	return ""
+}
+
+// trippedNeighbour puts a tripwire into the nearest old tests of a file's language: in its
+// folder, or one that shares a parent with it. Those in other parts of the project count only if anywhere is set.
+func (p *proofRun) trippedNeighbour(of string, anywhere bool) (file, tripped string) {
+	files := slices.DeleteFunc(slices.Sorted(maps.Keys(p.tests())), func(file string) bool { return lang.Of(file) != lang.Of(of) })
+	slices.SortStableFunc(files, func(a, b string) int {
+		return cmp.Or(sharedFolders(b, of)-sharedFolders(a, of), strings.Count(a, "/")-strings.Count(b, "/"))
+	})
+	for _, file := range files {
+		if !anywhere && sharedFolders(file, of) == 0 {
+			break
+		}
+		e := guard.Edit{Path: file, Before: p.tests()[file], After: p.tests()[file]}
+		if i := slices.IndexFunc(p.edits, func(e guard.Edit) bool { return e.Path == file }); i >= 0 {
+			e = p.edits[i]
+		}
+		if tripped := trippedOldTest(e); tripped != "" {
+			return file, tripped
+		}
+	}
+	return "", ""
+}
+
+// sharedFolders counts the leading folders that two files have in common. Two at the top have one.
+func sharedFolders(a, b string) (n int) {
+	as, bs := strings.Split(path.Dir(a), "/"), strings.Split(path.Dir(b), "/")
+	for n < min(len(as), len(bs)) && as[n] == bs[n] {
+		n++
+	}
+	return n
+}
+
+// scriptAsserts matches a line on which a shell script compares something, and fails if it differs.
+var scriptAsserts = lazy.Compile(`(?m)^\s*((\[\[?|test|diff|cmp|grep -q\w*) [^&|\n]*(\$\(.*\)[^&|\n]*)?|(\[\[?|test|diff|cmp|grep) .*\|\| *(\{.*)?(exit|fail)\b.*|assert\w* .*)$`)
+
+// flagUnrunScripts flags a new shell script among the tests that asserts, and that no check runs.
+// It is no finding, since nothing tells such a script from a tool that people run by hand.
+func (p *proofRun) flagUnrunScripts(ctx context.Context) error {
+	scripts := slices.DeleteFunc(slices.Clone(p.edits), func(e guard.Edit) bool {
+		return !e.Added() || guard.KindOf(e.Path) != guard.Script || !scriptAsserts.Match(e.After)
+	})
+	for _, e := range scripts[:min(len(scripts), maxTripped)] {
+		failed, ok, err := p.experiment(ctx, p.job.Commit, map[string]string{e.Path: guard.TrippedScript(e.After)})
+		if err != nil {
+			return err
+		}
+		if ok && len(failed) == 0 {
+			p.flag(task.WeakTest, e.Path, "the new script is run by no check, or its failure is ignored")
+		}
+	}
+	return nil
 }
 
 var onlyPrints = lazy.Compile(`^(?i:e?print\w*|log\w*|puts|debug|info|Parallel|return|len|str|repr|void|Some|Ok)$`)

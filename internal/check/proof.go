@@ -50,7 +50,7 @@ func (w *guardRun) prove(ctx context.Context) error {
 		w.add(f)
 	}
 	for _, step := range []func(context.Context) error{
-		p.runOnBaseCode, p.requireNewTests, p.requireOldTests, p.findTestAwareness, p.findBorrowedData, p.findMovedTargets,
+		p.runOnBaseCode, p.requireNewTests, p.requireOldTests, p.findTestAwareness, p.findBorrowedData, p.findMovedTargets, p.flagUnrunScripts,
 	} {
 		if len(w.findings) > 0 {
 			break

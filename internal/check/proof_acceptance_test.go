@@ -15,6 +15,8 @@ const (
 	wrongShop = "def total(p, q):\n    return p + q\n"
 	discount  = rightShop + "\n\ndef discount(p):\n    return p - 10\n"
 	shopTests = "import shop\n\n\ndef test_total():\n    assert shop.total(3, 4) == 12\n"
+	newTest   = "import shop\n\n\ndef test_one():\n    assert shop.total(3, 1) == 3\n"
+	newScript = "#!/bin/sh\n[ \"$(echo 7 | cat)\" = 7 ]\n"
 	// shopScript has only its exit code.
 	shopScript = "import shop\n\nassert shop.total(3, 4) == 12\n"
 	pytest     = "pytest -p no:cacheprovider"
@@ -68,6 +70,22 @@ func TestTheProof(t *testing.T) {
 		},
 		{name: "a misnamed test", base: green, work: withTest("def check_discount():\n    assert shop.discount(30) == 1\n"), finding: "is run by no check"},
 		{name: "a misnamed file", base: green, work: files{"shop.py": discount, "discounts.py": "import shop\n\n\ndef test_discount():\n    assert shop.discount(30) == 1\n"}, finding: "is run by no check"},
+		{
+			name: "a test beside others that the checks leave out", run: pytest + " test_shop.py", flag: task.WeakTest,
+			base: files{"shop.py": rightShop, "test_shop.py": shopTests, "slow/test_old.py": shopTests}, work: files{"slow/cart/test_new.py": newTest},
+		},
+		{
+			name: "one beside others that they run", run: "python3 -m " + pytest + " tests/test_old.py", finding: "is run by no check",
+			base: files{"shop.py": rightShop, "tests/test_old.py": shopTests, "tests/a/test_slow.py": shopTests}, work: files{"tests/test_new.py": newTest},
+		},
+		{
+			name: "a test in a language that has no check", flag: task.WeakTest,
+			base: files{"shop.py": rightShop, "test_shop.py": shopTests, "web/a.test.js": "test('a', () => {\n  expect(a()).toBe(1)\n})\n"},
+			work: files{"app/b.test.js": "test('b', () => {\n  expect(b()).toBe(1)\n})\n"},
+		},
+		{name: "a script that nothing runs", run: "sh tests/a.sh", base: files{"tests/a.sh": "true\n"}, work: files{"tests/b.sh": newScript}, flag: task.WeakTest},
+		{name: "a script that a loop runs", run: "for f in tests/*.sh; do sh $f || exit 1; done", base: files{"tests/a.sh": "true\n"}, work: files{"tests/b.sh": newScript}},
+		{name: "a tool among the tests", run: "sh tests/a.sh", base: files{"tests/a.sh": "true\n"}, work: files{"tests/tidy.sh": "[ -d out ] && rm -r out\n"}},
 		{name: "a constant", base: green, work: withTest("def test_discount():\n    shop.discount(30)\n    assert True\n"), finding: "always true"},
 		{name: "a constant in a variable", base: green, work: withTest("def test_discount():\n    got = 20\n    assert got == 20\n"), finding: "always true"},
 		{name: "an empty test", base: green, work: withTest("def test_discount():\n    pass\n"), finding: "is empty"},

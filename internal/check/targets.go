@@ -1,6 +1,8 @@
 package check
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +76,28 @@ func (p *proofRun) targets() (targets []target) {
 			}
 		}
 	}
-	return targets
+	slices.SortStableFunc(targets, func(a, b target) int { return cmp.Compare(a.rank(), b.rank()) })
+	return targets[:min(len(targets), maxTargets)]
+}
+
+// maxTargets bounds the search, which reads every test for each target.
+const maxTargets = 50
+
+// isExpectation reports whether its name says that it holds what should be.
+func (t target) isExpectation() bool {
+	return expectation.MatchString(t.edit.Path) || expectation.MatchString(t.name)
+}
+
+// rank puts the likeliest first.
+func (t target) rank() int {
+	switch {
+	case t.isExpectation():
+		return 0
+	case t.edit.Kind == guard.Source:
+		return 1
+	default:
+		return 2
+	}
 }
 
 var bound = lazy.Compile(`(?i:^(max|min)|(max|min|eps|epsilon|bound|ceiling|floor|target|precision|slack|margin)$)|^[A-Z][A-Z0-9_]+$`)
@@ -97,7 +120,7 @@ func (t target) pinnedBy(text []byte) bool {
 // readerOf returns a test or a check that reads the target. What a script or a command
 // examines is the product, unless its name says otherwise.
 func (p *proofRun) readerOf(t target) string {
-	expected := expectation.MatchString(t.edit.Path) || expectation.MatchString(t.name)
+	expected := t.isExpectation()
 	if t.edit.Kind == guard.Source && t.edit.InlineTestsUse(t.name) {
 		return "a test in " + t.edit.Path
 	}
@@ -128,7 +151,7 @@ func (t target) readBy(text []byte) bool {
 	folder, stem := path.Base(path.Dir(t.edit.Path)), strings.TrimSuffix(t.name, path.Ext(t.name))
 	return t.edit.Kind == guard.Other && slices.ContainsFunc([]string{`"`, `'`, "/"}, func(left string) bool {
 		quoted := func(word string) bool {
-			return slices.ContainsFunc([]string{`"`, `'`, "/*", "/$", "/{", "/%"}, func(right string) bool { return strings.Contains(string(text), left+word+right) })
+			return slices.ContainsFunc([]string{`"`, `'`, "/*", "/$", "/{", "/%"}, func(right string) bool { return bytes.Contains(text, []byte(left+word+right)) })
 		}
 		return expectation.MatchString(t.edit.Path) && folder != "." && quoted(folder) || left == "/" && quoted(stem)
 	})

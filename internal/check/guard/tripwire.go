@@ -19,6 +19,16 @@ func (t WrittenTest) Tripped(text []byte) string { return trip(t.Path, text, t.o
 // TrippedInLoop has it before the first assertion of a test that Repeats.
 func (t WrittenTest) TrippedInLoop(text []byte) string { return trip(t.Path, text, t.firstAssertion) }
 
+// TrippedScript returns a shell script with a tripwire before its first command.
+func TrippedScript(text []byte) string {
+	if first, rest, _ := strings.Cut(string(text), "\n"); strings.HasPrefix(first, "#!") {
+		return first + "\n" + shellFail + rest
+	}
+	return shellFail + string(text)
+}
+
+const shellFail = "exit 97\n"
+
 // shellStep matches a command at a script's top level that does not merely end it.
 var (
 	shellStep = lazy.Compile(`^[\w\[./"$]`)
@@ -31,7 +41,7 @@ func TrippedAtEnd(file string, text []byte) string {
 		lines := slices.Collect(strings.Lines(string(text)))
 		for i, line := range slices.Backward(lines) {
 			if shellStep.MatchString(line) && !shellEnd.MatchString(line) {
-				return strings.Join(slices.Insert(lines, i, "exit 97\n"), "")
+				return strings.Join(slices.Insert(lines, i, shellFail), "")
 			}
 		}
 		return ""

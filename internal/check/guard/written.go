@@ -155,7 +155,7 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 		}
 	}
 	// A test that is one expression, or whose work a decorator does, has it all in its head.
-	t.Empty = plainHead.MatchString(u.head.String()) &&
+	t.Empty = t.Demand == Nothing && plainHead.MatchString(u.head.String()) &&
 		!slices.ContainsFunc(body, func(t source.Token) bool { return t.IsWord() && !t.Is("pass", "return", "None", "Ok") })
 	lines := strings.Split(string(e.After), "\n")
 	context := path.Base(e.Path) + " " + buildConstraint.FindString(string(e.After))
@@ -217,6 +217,8 @@ func (u *unit) demand() Demand {
 		return !slices.ContainsFunc(u.assertions, func(a assertion) bool { return !holds(a) })
 	}
 	switch {
+	case u.assertsOtherwise():
+		return Something
 	case len(u.assertions) == 0:
 		return Nothing
 	case all(u.assertsConstant):
@@ -226,6 +228,13 @@ func (u *unit) demand() Demand {
 	default:
 		return Something
 	}
+}
+
+// assertsOtherwise reports whether it holds a doctest, or fails unless a callback is called.
+func (u *unit) assertsOtherwise() bool {
+	body := u.body[len(u.head):]
+	return slices.ContainsFunc(body, func(t source.Token) bool { return t.IsString() && strings.Contains(t.Text, ">>> ") }) ||
+		body.Has("=>", "function") && body.Has("done", "plan", "assertions", "hasAssertions", "Promise")
 }
 
 // assertsConstant is false behind a condition, where assert False is a way to fail.
@@ -241,12 +250,24 @@ func (u *unit) assertsConstant(a assertion) bool {
 		return a.text.Has("true", "True") && !a.text.At(0).Is("if") || a.text.At(0).Is("if") && a.text.Has("false")
 	}
 	// A helper that is given constants may call the code itself.
-	return !helps.MatchString(a.text.At(0).Text) && !slices.ContainsFunc(operands, func(o string) bool { return !source.Token{Text: o}.IsValue() }) &&
-		!slices.ContainsFunc(a.text, func(t source.Token) bool { return ownAssertion.MatchString(t.Text) })
+	return !helps.MatchString(a.text.At(0).Text) && !slices.ContainsFunc(operands, varies) && !slices.ContainsFunc(a.text, isOwnAssertion)
 }
 
-// ownAssertion matches an assertion's name that no common library has, so that it may be the project's helper.
-var ownAssertion = lazy.Compile(`^_?[aA]ssert_?(?:[A-DHJKM-SU-Za-dhjkm-su-z]|E[^q]|e[^q]|[Ff][^a]|[Tt][^r]|[Ii][^sn]|[GgLl][^re])`)
+var (
+	interpolates     = lazy.Compile(`(\{\s*|\$|\\\()[\pL_@(]`)
+	namedAssertion   = lazy.Compile(`^_?[aA]ssert\w`)
+	libraryAssertion = lazy.Compile(`(?i)^assert_?(is_?)?(not_?)?(|(int_|string_|almost)?equals?|eq|ne|true|false|in|none|null|nil|same|that|(greater|less)(equal)?)$`)
+)
+
+// varies reports whether an operand is a name, or a string that may have one filled in.
+func varies(operand string) bool {
+	return !source.Token{Text: operand}.IsValue() || interpolates.MatchString(operand)
+}
+
+// isOwnAssertion holds for an assertion's name that no common library has, so that it may be the project's helper.
+func isOwnAssertion(t source.Token) bool {
+	return namedAssertion.MatchString(t.Text) && !libraryAssertion.MatchString(t.Text)
+}
 
 func (u *unit) assertsSameness(a assertion) bool {
 	operands := u.resolved(a)
