@@ -73,7 +73,7 @@ func TestTheReceiptHasEachVerdictOnTheDeliveredWork(t *testing.T) {
 	})
 	var in activities.DeliverInput
 	w.decode(w.call(deliver, 1), &in)
-	w.wantIn("the note", in.Receipt, "Commit: worker-g1-r2\nBase: base\nException: may change total_test.go")
+	w.wantIn("the note", in.Receipt, "Commit: worker-g1-r2\nBase: base\nProof: no test was seen to fail without the change\nException: may change total_test.go")
 }
 
 func TestAPartialRunIsFollowedByAWholeOne(t *testing.T) {
