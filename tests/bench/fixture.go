@@ -100,8 +100,8 @@ func (f *fixture) create(ctx context.Context, sandbox string) error {
 	}
 	for _, h := range f.homes {
 		files[h.name+"/config.yaml"] = fmt.Sprintf("agents: {default: {kind: command, command: [%q]}}\nsandbox: %q\n"+
-			"limits: {parallel: %d, parallel_checks: %[3]d, max_rounds: %d, min_approaches: %[4]d%s}\n",
-			f.path("agent.sh"), sandbox, parallel, f.rounds+1, h.noMutants(ctx))
+			"limits: {parallel: %d, parallel_checks: %[3]d, max_rounds: %d, min_approaches: %[4]d, %s}\n",
+			f.path("agent.sh"), sandbox, parallel, f.rounds+1, noMutants(ctx, h.binary))
 	}
 	for name, text := range files {
 		err = errors.Join(err, f.write(name, text))
@@ -117,9 +117,9 @@ func (f *fixture) create(ctx context.Context, sandbox string) error {
 }
 
 // noMutants is the limit that turns them off, unless the binary is too old to know it.
-func (h home) noMutants(ctx context.Context) string {
-	if schema, _ := exec.CommandContext(ctx, h.binary, "schema", "config").Output(); bytes.Contains(schema, []byte(`"mutants"`)) {
-		return ", mutants: 0"
+func noMutants(ctx context.Context, binary string) string {
+	if schema, _ := exec.CommandContext(ctx, binary, "schema", "config").Output(); bytes.Contains(schema, []byte(`"mutants"`)) {
+		return "mutants: 0"
 	}
 	return ""
 }

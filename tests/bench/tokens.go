@@ -165,7 +165,8 @@ func (r *tokenRun) withModel(ctx context.Context, args ...string) (string, error
 	}
 	defer model.Close()
 	model.MinCached = minCached
-	config := fmt.Sprintf("agents: {default: {kind: anthropic, model: claude-sonnet-5-5, base_url: %q}}\nsandbox: %q\n", model.URL, r.sandbox)
+	config := fmt.Sprintf("agents: {default: {kind: anthropic, model: claude-sonnet-5-5, base_url: %q}}\nsandbox: %q\nlimits: {%s}\n",
+		model.URL, r.sandbox, noMutants(ctx, r.belay))
 	if err := r.write("belay", map[string]string{"config.yaml": config}); err != nil {
 		return "", err
 	}
