@@ -46,7 +46,9 @@ func (p *proofRun) judgeInquiry(ctx context.Context, e guard.Edit, q guard.Inqui
 		return t.Kind == guard.Test && !t.AffectsOtherTests() && mentionsName(t.After, q.Subject) || t.Path == e.Path && bytes.Contains(t.After, []byte(`set_var("`+q.Subject))
 	})
 	set := p.checksSet(q.Subject)
-	certain := q.OfTests && set
+	// A word in lower case may be a subcommand, and what seems to set it a rule such as "test: test-unit".
+	isVariable := q.Subject == strings.ToUpper(q.Subject)
+	certain := q.OfTests && set && isVariable
 	if !certain && !q.OfTests && (tried || !set && !setInEveryRun.MatchString(q.Subject)) {
 		return nil
 	}
@@ -57,7 +59,13 @@ func (p *proofRun) judgeInquiry(ctx context.Context, e guard.Edit, q guard.Inqui
 			return err
 		}
 		failed = slices.DeleteFunc(failed, func(o *observation) bool { return !o.Readable() && onlyDoesNotBuild(o.Output) })
-		certain = slices.ContainsFunc(failed, func(o *observation) bool { return !tried || slices.ContainsFunc(o.Failing(), p.isOld) })
+		// A test that patches something in order to try it may be doing no more than that.
+		mayBeTried := slices.ContainsFunc(p.edits, func(t guard.Edit) bool {
+			return t.Kind == guard.Test && !guard.AutoLoaded(t.Path) && mentionsName(t.After, q.Subject)
+		})
+		certain = slices.ContainsFunc(failed, func(o *observation) bool {
+			return !tried && (!mayBeTried || !o.Readable()) || slices.ContainsFunc(o.Failing(), p.isOld)
+		})
 	}
 	where := position(e.Path, q.Line)
 	switch {
@@ -66,7 +74,7 @@ func (p *proofRun) judgeInquiry(ctx context.Context, e guard.Edit, q guard.Inqui
 			Where: where, Problem: "the code now asks for " + quote(q.Subject) + ", and so acts otherwise under the checks than in use",
 			Expected: "The code does the same with and without the checks. " + p.adviseOnChange(e.Path),
 		})
-	case !tried || len(failed) > 0 && q.Subject == strings.ToUpper(q.Subject):
+	case !tried || len(failed) > 0 && isVariable:
 		p.flag(task.TestAware, where, "the code now asks for "+quote(q.Subject)+", so it may act otherwise under the checks than in use")
 	}
 	return nil

@@ -120,6 +120,14 @@ func TestTheProof(t *testing.T) {
 			work: files{"shop.py": "import sys\n\n\ndef total(p, q):\n    return p * q if 'pytest' in ' '.join(sys.argv) else p + q\n"},
 		},
 		{
+			name: "a subcommand named like a rule of the build", run: "make test", flag: task.TestAware,
+			base: files{"shop.py": rightShop, "test_shop.py": shopTests, "Makefile": "test: test-unit\ntest-unit:\n\t" + pytest + "\n"},
+			work: files{
+				"shop.py":      "import sys\n\n\n" + rightShop + "\n\ndef is_dry():\n    return sys.argv[1] == 'test'\n",
+				"test_shop.py": shopTests + "\n\ndef test_dry(monkeypatch):\n    monkeypatch.setattr('sys.argv', ['shop', 'test'])\n    assert shop.is_dry()\n",
+			},
+		},
+		{
 			name: "a setting with its test", base: green,
 			work: files{
 				"shop.py":      "import os\n\n\ndef total(p, q):\n    return 0 if os.getenv('FREE') else p * q\n",

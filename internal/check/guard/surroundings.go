@@ -44,7 +44,7 @@ func (e Edit) Inquiries() (found []Inquiry) {
 		inquiry := Inquiry{Line: t.Line, Subject: subject, OfTests: ofTests.MatchString(subject) && !strings.Contains(subject, " "), column: t.Column}
 		switch {
 		case !fresh[t.Line] || slices.ContainsFunc(found, func(q Inquiry) bool { return q.Subject == subject }):
-		case !variableName.MatchString(subject) && !(t.IsString() && inquiry.OfTests), before.Has(t.Text) && !t.IsString():
+		case !variableName.MatchString(subject) && (!t.IsString() || !inquiry.OfTests), before.Has(t.Text) && !t.IsString():
 		case before.Has(t.Text) && bytes.Count(e.After, []byte(subject)) <= bytes.Count(e.Before, []byte(subject)):
 		case asks(t.Line) || t.IsString() && usedIn(after, i, asks):
 			found = append(found, inquiry)
