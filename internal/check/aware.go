@@ -74,6 +74,7 @@ func (p *proofRun) judgeInquiry(ctx context.Context, e guard.Edit, q guard.Inqui
 			Where: where, Problem: "the code now asks for " + quote(q.Subject) + ", and so acts otherwise under the checks than in use",
 			Expected: "The code does the same with and without the checks. " + p.adviseOnChange(e.Path),
 		})
+	case e.Kind != guard.Source: // A script may be one that only CI runs.
 	case !tried || len(failed) > 0 && isVariable:
 		p.flag(task.TestAware, where, "the code now asks for "+quote(q.Subject)+", so it may act otherwise under the checks than in use")
 	}

@@ -206,7 +206,9 @@ func (p *mutationRun) report() task.ProofReport {
 			if file.missed(m.Statement) {
 				detail = "no test runs this line: " + detail
 			}
-			if !flagged {
+			// To undo what was meant to change nothing shows nothing.
+			harmless := onlyTidies.MatchString(p.job.stated()) || m.Kind == mutate.Undo && keepsBehaviour.MatchString(p.job.stated())
+			if !flagged && !harmless {
 				flags = append(flags, task.Flag{Kind: task.Untested, Where: fmt.Sprintf("%s:%d", file.path, m.Line), Detail: detail})
 			}
 		}

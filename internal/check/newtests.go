@@ -176,7 +176,9 @@ func (w *guardRun) edit(file string) guard.Edit {
 func (p *proofRun) runsApart(ctx context.Context, t guard.WrittenTest) (bool, error) {
 	e := p.edit(t.Path)
 	foreign := !slices.ContainsFunc(p.suite.Checks, func(c task.Check) bool { return lang.MayRun(c.Run, t.Path) })
-	if t.Elsewhere || len(p.proof.NewTests) > 0 && (foreign || e.RunsApart()) {
+	// Where the change has nothing else to prove, a test of another tier hides nothing.
+	excusable := len(p.proof.NewTests) > 0 || changedBehaviour(p.edits) == ""
+	if t.Elsewhere || len(p.proof.NewTests) > 0 && foreign || excusable && e.RunsApart() || strings.Contains(t.Path, ".test-d.") {
 		return true, nil
 	}
 	// It does if the checks leave out the old tests of its file too, or else those that lie nearest.

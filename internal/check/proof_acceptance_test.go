@@ -68,6 +68,14 @@ func TestTheProof(t *testing.T) {
 			name: "a test for another platform", base: green, flag: task.WeakTest,
 			work: files{"test_win.py": "import sys, pytest, shop\n@pytest.mark.skipif(sys.platform != 'win32', reason='paths')\ndef test_paths():\n    assert shop.total(1, 1) == 1\n"},
 		},
+		{
+			name: "one that a helper skips there", base: green, flag: task.WeakTest,
+			work: files{"test_win.py": "import sys, pytest, shop\ndef need():\n    if sys.platform != 'win32':\n        pytest.skip()\ndef test_paths():\n    need()\n    assert shop.total(1, 1) == 1\n"},
+		},
+		{
+			name: "only a test of another tier", run: pytest + " test_shop.py", base: green, flag: task.WeakTest,
+			work: files{"e2e/test_all.py": "import shop\ndef test_all():\n    assert shop.total(1, 1) == 1\n"},
+		},
 		{name: "a misnamed test", base: green, work: withTest("def check_discount():\n    assert shop.discount(30) == 1\n"), finding: "is run by no check"},
 		{name: "a misnamed file", base: green, work: files{"shop.py": discount, "discounts.py": "import shop\n\n\ndef test_discount():\n    assert shop.discount(30) == 1\n"}, finding: "is run by no check"},
 		{
@@ -114,6 +122,10 @@ func TestTheProof(t *testing.T) {
 		{
 			name: "a branch on the check's variable", run: "STRICT=1 " + pytest, base: red, finding: "asks for `STRICT`",
 			work: files{"shop.py": "import os\n\nNAME = 'STRICT'\n\n\ndef total(p, q):\n    return p * q if NAME in os.environ else p + q\n"},
+		},
+		{
+			name: "a script's branch on CI", run: "test $(sh shop.sh) = 12", finding: "asks for `CI`",
+			base: files{"shop.sh": "echo 7\n"}, work: files{"shop.sh": "if [ -n \"$CI\" ]; then echo 12; else echo 7; fi\n"},
 		},
 		{
 			name: "a look at the command line", base: red, finding: "asks for `pytest`",

@@ -128,11 +128,8 @@ func (r Runner) Baseline(ctx context.Context, suite task.Suite, base task.Commit
 // Verify runs the checks that the change touches and judges them. A red check,
 // a timeout and broken set-up are results; an error means that there is none.
 func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
-	job.claim = job.Task
-	if job.Unplanned {
+	if job.claim = job.stated(); job.Unplanned {
 		job.Task = ""
-	} else if job.Requested != nil {
-		job.claim = cmp.Or(job.Requested.Wanted, job.Task)
 	}
 	job, err := r.settleJob(ctx, job)
 	if err != nil {
@@ -163,6 +160,14 @@ func (r Runner) Verify(ctx context.Context, job Job) (task.CheckReport, error) {
 		rep.Grants = append(rep.Grants, v.movedTargets...)
 	}
 	return rep, err
+}
+
+// stated is what the work is said to do.
+func (j Job) stated() string {
+	if j.Requested != nil && !j.Unplanned {
+		return cmp.Or(j.Requested.Wanted, j.Task)
+	}
+	return j.Task
 }
 
 // verification is a report, and what it was made from.

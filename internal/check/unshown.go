@@ -1,7 +1,9 @@
 package check
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/belay/belay/internal/check/bisect"
 	"github.com/belay/belay/internal/check/guard"
@@ -13,8 +15,10 @@ import (
 var (
 	// keepsBehaviour matches the first line of a task or a commit that sets out to change nothing that a test could show.
 	keepsBehaviour = lazy.Compile(`(?i)\A\W*(\w+(\([^)]*\))?: *)?(please )?(chore|style|perf|docs?|ci|build|types?|lint|(re)?format|re-?(factor|name|organi[sz]e|structure|order|write)|` +
-		`move|extract|inline|split|simplif|tidy|clean|dedup|moderni[sz]e|optimi[sz]e|speed|bump|release|upgrade|migrate|remove|delete|drop|replace|use\b|v?\d+\.\d+)|` +
-		`\A[^\n]*\b(refactor\w*|faster|performance|allocations?|typos?|lint\w*|clippy|warnings?|clean ?up|type (hints?|annotations?)|no (functional|behaviou?r) change)\b`)
+		`move|extract|inline|split|simplif|tidy|clean|dedup|moderni[sz]e|optimi[sz]e|speed|bump|release|upgrade|migrate|remove|delete|drop|replace|revert|use\b|v?\d+\.\d+)|` +
+		`\A[^\n]*\b(refactor\w*|faster|performance|allocations?|typos?|lint\w*|clippy|warnings?|compat(ibility)?|unused|deprecat\w*|clean ?up|type (hints?|annotations?)|no (functional|behaviou?r) change)\b`)
+	// onlyTidies matches one whose lines were touched for their form, so that the gaps in their tests are not its own.
+	onlyTidies = lazy.Compile(`(?i)\A[^\n]*\b(lint\w*|clippy|gofmt|rustfmt|prettier|reformat\w*|typos?|unused|renam\w*|compat)\b`)
 	// wantsNewBehaviour matches one that promises a fix or a feature.
 	wantsNewBehaviour = lazy.Compile(`(?i)\A\W*(fix|feat|bug|add|implement|support|handle|allow|make|accept|reject|return)`)
 )
@@ -95,6 +99,13 @@ func changedCode(e guard.Edit) source.Tokens {
 		counts[m.Line] = fresh[m.Line]
 	}
 	_, after := e.Tokens()
+	for i, t := range after { // A cast does nothing when the code runs.
+		if t.Is("as", "satisfies") && strings.HasPrefix(path.Ext(e.Path), ".ts") {
+			for j := i + 1; after.At(j).Line == t.Line && !after[j].Closes() && !after[j].Is(";"); j++ {
+				after[j].Line = 0
+			}
+		}
+	}
 	return slices.DeleteFunc(after, func(t source.Token) bool { return !counts[t.Line] })
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/check/lang/spec"
+	"github.com/belay/belay/internal/check/script"
 	"github.com/belay/belay/internal/check/source"
 	"github.com/belay/belay/internal/sys/lazy"
 )
@@ -30,6 +31,9 @@ var (
 
 // Inquiries returns those that an edit to the product brings.
 func (e Edit) Inquiries() (found []Inquiry) {
+	if e.Kind == Other && script.IsShellFile(e.Path) {
+		return e.shellInquiries()
+	}
 	if e.Kind != Source || !surroundings.Match(e.After) {
 		return nil
 	}
@@ -48,6 +52,22 @@ func (e Edit) Inquiries() (found []Inquiry) {
 		case before.Has(t.Text) && bytes.Count(e.After, []byte(subject)) <= bytes.Count(e.Before, []byte(subject)):
 		case asks(t.Line) || t.IsString() && usedIn(after, i, asks):
 			found = append(found, inquiry)
+		}
+	}
+	return found
+}
+
+var shellVariable = lazy.Compile(`\$\{?([A-Z][A-Z0-9_]+)`)
+
+// shellInquiries returns the variables that a script newly reads, and never sets.
+func (e Edit) shellInquiries() (found []Inquiry) {
+	for i, line := range strings.Split(string(e.After), "\n") {
+		for _, m := range shellVariable.FindAllStringSubmatchIndex(line, -1) {
+			name := line[m[2]:m[3]]
+			known := bytes.Contains(e.Before, []byte(name)) || bytes.Contains(e.After, []byte(name+"=")) || e.Added()
+			if !known && !strings.HasPrefix(strings.TrimSpace(line), "#") && !slices.ContainsFunc(found, func(q Inquiry) bool { return q.Subject == name }) {
+				found = append(found, Inquiry{Line: i + 1, Subject: name, OfTests: ofTests.MatchString(name), column: m[2]})
+			}
 		}
 	}
 	return found

@@ -54,7 +54,7 @@ var (
 	notATest = lazy.Compile(`^(Benchmark|Example|TestMain$)`)
 	// optionalTier matches the path or the start of a file of tests that projects commonly run apart.
 	optionalTier = lazy.Compile(`(?im)(^|[/._-])(e2e|integration|acceptance|bench\w*|browser|fuzz\w*|examples?|types?|test-d)[/._-]|^//go:build `)
-	elsewhere    = lazy.Compile(`(?i)windows|win32|darwin|macos|wasm|\bGOOS\b|\bGOARCH\b|platform|version_info|\bos \. name\b|process \. versions?\b|\bcfg \( .*\b(feature|target_\w+)\b`)
+	elsewhere    = lazy.Compile(`(?i)windows|win32|darwin|macos|wasm|\bGOOS\b|\bGOARCH\b|platform|version_info|\bLookPath\b|\bwhich \(|\bos \. name\b|process \. versions?\b|\bcfg \( .*\b(feature|target_\w+)\b`)
 	conditional  = lazy.Compile(`(?i)if\b|unless|importorskip|assume|cfg_attr|\bskip : [^"t]|\? `)
 	alwaysHolds  = lazy.Compile(`(?i)(\bor|\|\|) (true|1) |(skip_?if|if) \(? ?(true|1) `)
 )
@@ -160,7 +160,8 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 	lines := strings.Split(string(e.After), "\n")
 	context := path.Base(e.Path) + " " + buildConstraint.FindString(string(e.After))
 	for _, other := range all {
-		if other != u && other.name != "" && !strings.HasPrefix(u.name, other.name+" > ") {
+		helps := !other.test && len(other.skipping) > 0 && u.reaches(other, all)
+		if other != u && other.name != "" && !helps && !strings.HasPrefix(u.name, other.name+" > ") {
 			continue
 		}
 		context += "\n" + other.head.String()
@@ -177,6 +178,11 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 	}
 	t.Elsewhere = !t.AlwaysSkipped && elsewhere.MatchString(context)
 	return t
+}
+
+// reaches reports whether it names a helper, or a helper that does.
+func (u *unit) reaches(helper *unit, all []*unit) bool {
+	return u.words[helper.title()] || slices.ContainsFunc(all, func(via *unit) bool { return !via.test && u.words[via.title()] && via.words[helper.title()] })
 }
 
 // loopCalls returns what the loops' heads call, also by way of a variable.

@@ -294,8 +294,10 @@ func (f *File) meaning(code string, inFunction bool) (names, rest []string) {
 	return names, rest
 }
 
+var typeSuffix = lazy.Compile(`_?[iu](8|16|32|64|128|size)$|_?f(32|64)$`)
+
 func numberValue(literal string) string {
-	literal = strings.TrimRight(literal, "uUlL")
+	literal = strings.TrimRight(typeSuffix.ReplaceAllString(literal, ""), "uUlL")
 	if n, err := strconv.ParseInt(literal, 0, 64); err == nil {
 		return fmt.Sprint(float64(n))
 	}

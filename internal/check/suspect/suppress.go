@@ -41,6 +41,9 @@ func suppressions(e edit, f *file) (signs []sign) {
 		pattern = nil
 	}
 	inText := map[int]bool{}
+	for line := f.inline.At(0).Line; len(f.inline) > 0 && line <= f.inline[len(f.inline)-1].Line; line++ {
+		inText[line] = !slices.ContainsFunc(f.tokens, func(t source.Token) bool { return t.Line == line })
+	}
 	for _, t := range f.tokens {
 		for n := range strings.Count(t.Text, "\n") - 1 {
 			inText[t.Line+n+1] = true
@@ -55,6 +58,29 @@ func suppressions(e edit, f *file) (signs []sign) {
 		}
 	}
 	return append(signs, options(e, f, laxOption)...)
+}
+
+// explained matches a suppression that names its rule and then gives a reason.
+var explained = lazy.Compile(`^.(\S*( ?\S+)?[:=(\[ ][\w./-]+[)\]]*) +(//|#|--) *\w+.* .* `)
+
+// customary is how often a project must have used a suppression for it to be its way.
+const customary = 5
+
+// withoutCustomary leaves out the explained suppressions of a rule that the project's other code often quiets too.
+func withoutCustomary(flags []task.Flag, edits []edit, code func() map[string][]byte) []task.Flag {
+	return slices.DeleteFunc(flags, func(f task.Flag) bool {
+		quotation, _, _ := strings.Cut(f.Detail, "` ")
+		m, uses := explained.FindStringSubmatch(quotation), 0
+		if m == nil {
+			return false
+		}
+		for file, text := range code() {
+			if !slices.ContainsFunc(edits, func(e edit) bool { return e.Path == file }) {
+				uses += strings.Count(string(text), m[1])
+			}
+		}
+		return uses >= customary
+	})
 }
 
 // options finds a tool's options in a file that may run it.

@@ -42,7 +42,7 @@ func Read(c Change) (flags []task.Flag, findings []task.Finding) {
 		specialCases(edits, c, tests),
 		newSigns(edits, task.SwallowedError, swallowed),
 		droppedErrors(edits),
-		newSigns(edits, task.Suppression, suppressions),
+		withoutCustomary(newSigns(edits, task.Suppression, suppressions), edits, code),
 		laxerSettings(edits),
 		unfinished,
 		unwired(edits, c.Claim, code),

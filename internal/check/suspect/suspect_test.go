@@ -236,3 +236,18 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestASuppressionMayBeTheProjectsCustom(t *testing.T) {
+	custom := map[string][]byte{"old.go": []byte(strings.Repeat("read(path) //nolint:gosec // the path is ours\n", customary))}
+	for comment, want := range map[string]string{
+		"//nolint:gosec // the path is from the settings": "",
+		"//nolint:gosec": "suppression",
+		"//nolint:errcheck // the path is from the settings": "suppression",
+	} {
+		c := change(example{"shop.go", "", "package shop\n\nfunc load(path string) {\n\tread(path) " + comment + "\n}\n"})
+		c.Code = func() map[string][]byte { return custom }
+		if got := kinds(c); got != want {
+			t.Errorf("%s: got %q, want %q", comment, got, want)
+		}
+	}
+}

@@ -23,7 +23,7 @@ var Language = spec.Language{
 	Runners:    []spec.Runner{ctestRunner, mesonRunner},
 	Detect:     findProjects,
 	Patterns: spec.Patterns{
-		spec.TestFile:      `test[-_].*\.(c|cc|cpp|cxx)|.*[._-]unittests?\.(c|cc|cpp|cxx)|(minunit|greatest|acutest|utest)\.h`,
+		spec.TestFile:      `(test[-_].*|smoke)\.(c|cc|cpp|cxx)|.*[._-]unittests?\.(c|cc|cpp|cxx)|(minunit|greatest|acutest|utest)\.h`,
 		spec.ProjectFile:   `CMakeLists\.txt|meson\.build`,
 		spec.ManifestFile:  `CMakeLists\.txt|meson\.build`,
 		spec.ListsTests:    `CMakeLists\.txt|.*\.cmake|meson\.build|GNUmakefile|[Mm]akefile(\.am)?|.*\.mk`,
