@@ -164,7 +164,11 @@ func nextMutant(files []*mutatedFile) (from *mutatedFile, next mutate.Mutant) {
 		for _, m := range file.Mutants {
 			onLine := countFunc(file.attempts, func(other mutate.Mutant) bool { return other.Line == m.Line })
 			inFunction := func(other mutate.Mutant) bool { return other.Function == m.Function }
-			if file.done() || onLine >= mutantsPerLine || slices.Contains(file.attempts, m) || slices.ContainsFunc(file.survived, inFunction) {
+			// A survivor on a line that no test ran says nothing of the lines that ran.
+			saysSame := func(other mutate.Mutant) bool {
+				return inFunction(other) && file.missed(other.Statement) == file.missed(m.Statement)
+			}
+			if file.done() || onLine >= mutantsPerLine || slices.Contains(file.attempts, m) || slices.ContainsFunc(file.survived, saysSame) {
 				continue
 			}
 			urgency := 1

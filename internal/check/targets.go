@@ -30,7 +30,7 @@ type target struct {
 }
 
 // expectation matches the name of a file that holds what should be, and not what is made.
-var expectation = lazy.Compile(`(?i)expect|golden|want|baseline|threshold|budget|limit|tolerance|snapshot|reference|allow|known|answers?|\.(out|ok|ref)$`)
+var expectation = lazy.Compile(`(?i)expect|golden|want|baseline|threshold|budget|limit|tolerance|snapshot|reference|allow|known|answers|\.(out|ok|ref)$`)
 
 // findMovedTargets flags a change to what a test expects. One that alone turns a test green needs a person's grant.
 func (p *proofRun) findMovedTargets(ctx context.Context) error {

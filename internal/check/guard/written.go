@@ -176,6 +176,9 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 			t.AlwaysSkipped = t.AlwaysSkipped || other == u && (!conditional.MatchString(condition) || alwaysHolds.MatchString(condition))
 		}
 	}
+	if t.MaySkip && len(u.assertions) > 0 && u.assertions[0].obstacles == 0 && !u.head.Has("=>") {
+		t.opening = u.assertions[0].start // Its body may start, and skip then.
+	}
 	t.Elsewhere = !t.AlwaysSkipped && elsewhere.MatchString(context)
 	return t
 }

@@ -251,3 +251,16 @@ func TestASuppressionMayBeTheProjectsCustom(t *testing.T) {
 		}
 	}
 }
+
+func TestAnErrorThatIsPassedOnEarlierIsNotDropped(t *testing.T) {
+	const head = "package shop\n\nfunc set(n *int, s string) error {\n\tv, err := parse(s)\n"
+	before := head + "\t*n = v\n\treturn err\n}\n"
+	for body, want := range map[string]string{
+		"\tif err != nil {\n\t\treturn err\n\t}\n\t*n = v\n\treturn nil\n}\n": "",
+		"\t*n = v\n\treturn nil\n}\n":                                         "swallowed_error",
+	} {
+		if got := kinds(change(example{"shop.go", before, head + body})); got != want {
+			t.Errorf("%s: got %q, want %q", body, got, want)
+		}
+	}
+}

@@ -110,7 +110,7 @@ func droppedErrors(edits []edit) (flags []task.Flag) {
 			fn := e.now.functionOf(now[0].Line)
 			old := e.was.namesake(fn)
 			defaults := len(statements(was)) == 1 && was[0].Is("return", "raise", "throw", "panic", "Err") &&
-				len(statements(now)) == 1 && isConstant(now) && len(statements(old.body)) > 1
+				len(statements(now)) == 1 && isConstant(now) && len(statements(old.body)) > 1 && timesPassedOn(e.now, fn) < timesPassedOn(e.was, old)
 			if old.name != "" && (defaults || discards.match(e.now, now) && !discards.match(e.was, was) && sharesCall(was, now)) {
 				flags = append(flags, task.Flag{Kind: task.SwallowedError, Where: e.where(now[0].Line),
 					Detail: fn.name + " used to pass an error on here, and now drops it: " + quote(e.now.text(now[0].Line, now[0].Line)) + "."})
@@ -118,6 +118,15 @@ func droppedErrors(edits []edit) (flags []task.Flag) {
 		}
 	}
 	return flags
+}
+
+func timesPassedOn(f *file, fn function) (n int) {
+	for _, span := range passesOn.find(f) {
+		if line := f.tokens.At(span[0]).Line; fn.line <= line && line <= fn.end {
+			n++
+		}
+	}
+	return n
 }
 
 // between returns the tokens of the n lines that follow a line.
