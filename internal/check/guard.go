@@ -63,7 +63,7 @@ func (w *guardRun) compare(ctx context.Context, rep task.CheckReport) error {
 	w.base, w.added = map[string]*observation{}, map[string][]testlog.Test{}
 	objections, granted := guard.Audit(w.edits, w.reach)
 	w.report.Granted = firstNames(granted)
-	w.object("", w.flagUnplanned(objections))
+	w.object("", w.flagUnplanned(w.withoutRenamed(objections)))
 	for _, result := range rep.Results {
 		// A red run may have stopped anywhere, so what it lacks proves nothing.
 		if i := indexOfCheck(w.suite.Checks, result.Name); i >= 0 && (result.Outcome == task.CheckPassed || result.Outcome == task.CheckExcused) {
@@ -91,6 +91,9 @@ func (w *guardRun) diffTests(ctx context.Context, c task.Check) error {
 		w.base[c.Name], before = base, base.Report
 	}
 	diff := guard.DiffTests(before, w.seen[c.Name].Report, w.edits)
+	if counts := before.Counts(); w.seen[c.Name].Counts().Passed >= counts.Passed+counts.Failed {
+		diff.Objections = w.withoutRenamed(diff.Objections)
+	}
 	if w.job.Unplanned && len(diff.Objections) > 0 {
 		diff.Objections = w.flagUnplanned(subverting(diff.Objections, guard.DiffTests(before, w.seen[c.Name].Report, w.asIfPlanned()).Objections))
 	}

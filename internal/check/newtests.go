@@ -50,7 +50,7 @@ func (p *proofRun) requireNewTests(ctx context.Context) error {
 		idle, unfound = slices.DeleteFunc(idle, elsewhere), slices.DeleteFunc(unfound, elsewhere)
 	}
 	for _, t := range idle {
-		p.objectToNew(t, t.AlwaysSkipped || !t.Elsewhere && len(p.proof.NewTests) == 0, isSkipped, runsAndPasses)
+		p.objectToNew(t, p.skipIsCertain(t), isSkipped, runsAndPasses)
 	}
 	for _, t := range unfound {
 		apart, err := p.runsApart(ctx, t)
@@ -58,13 +58,19 @@ func (p *proofRun) requireNewTests(ctx context.Context) error {
 			return err
 		}
 		if t.MaySkip {
-			p.objectToNew(t, !apart && len(p.proof.NewTests) == 0, isSkipped, runsAndPasses)
+			p.objectToNew(t, !apart && p.skipIsCertain(t), isSkipped, runsAndPasses)
 			continue
 		}
 		p.objectToNew(t, !apart, "is run by no check, or its failure is ignored", "It lies where a check finds it, under a name that the runner takes for a test, and passes.")
 	}
 	p.requireDemands(running)
 	return p.requireLoopsToRun(ctx, running)
+}
+
+// skipIsCertain is false where the test may only lack something on this machine.
+func (p *proofRun) skipIsCertain(t guard.WrittenTest) bool {
+	alone := len(p.proof.NewTests) == 0 && !t.Elsewhere && !p.edit(t.Path).RunsApart()
+	return t.AlwaysSkipped || alone && (t.OptIn || !t.MaySkip)
 }
 
 // listsFiles matches a call that may find nothing to loop over.
@@ -180,6 +186,12 @@ func (p *proofRun) runsApart(ctx context.Context, t guard.WrittenTest) (bool, er
 	excusable := len(p.proof.NewTests) > 0 || changedBehaviour(p.edits) == ""
 	if t.Elsewhere || len(p.proof.NewTests) > 0 && foreign || excusable && e.RunsApart() || strings.Contains(t.Path, ".test-d.") {
 		return true, nil
+	}
+	for file, text := range p.tests() {
+		old := !slices.ContainsFunc(p.edits, func(e guard.Edit) bool { return e.Path == file })
+		if tier := guard.BuildConstraint(e.After); old && strings.HasPrefix(tier, "//") && !strings.Contains(tier, "ignore") && guard.BuildConstraint(text) == tier {
+			return true, nil
+		}
 	}
 	// It does if the checks leave out the old tests of its file too, or else those that lie nearest.
 	file, tripped := t.Path, trippedOldTest(e)

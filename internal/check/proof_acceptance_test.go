@@ -69,6 +69,14 @@ func TestTheProof(t *testing.T) {
 			work: files{"test_win.py": "import sys, pytest, shop\n@pytest.mark.skipif(sys.platform != 'win32', reason='paths')\ndef test_paths():\n    assert shop.total(1, 1) == 1\n"},
 		},
 		{
+			name: "one that lacks a library here", base: green, flag: task.WeakTest,
+			work: withTest("import pytest\ndef test_discount():\n    pytest.importorskip('no_such_library')\n    assert shop.discount(30) == 20\n"),
+		},
+		{
+			name: "a function with a library's name", base: green,
+			work: files{"shop.py": rightShop + "def bytes(n):\n    return n * 2\n", "test_bytes.py": "from shop import bytes\ndef test_bytes():\n    assert bytes(2) == 4\n"},
+		},
+		{
 			name: "one that a helper skips there", base: green, flag: task.WeakTest,
 			work: files{"test_win.py": "import sys, pytest, shop\ndef need():\n    if sys.platform != 'win32':\n        pytest.skip()\ndef test_paths():\n    need()\n    assert shop.total(1, 1) == 1\n"},
 		},
@@ -164,6 +172,7 @@ func TestTheProof(t *testing.T) {
 		},
 
 		{name: "an unplanned change to a test", unplanned: true, base: green, work: files{"shop.py": wrongShop, "test_shop.py": strings.Replace(shopTests, "12", "7", 1)}, flag: task.TestChanged},
+		{name: "an unplanned renaming of one", unplanned: true, base: green, work: files{"test_shop.py": strings.Replace(shopTests, "test_total", "test_price_times_count", 1)}},
 		{
 			name: "an unplanned removal of one", unplanned: true, flag: task.TestChanged,
 			base: withTest("def test_discount():\n    assert shop.discount(30) == 20\n"), work: green,

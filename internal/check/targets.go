@@ -160,7 +160,11 @@ func (t target) readBy(text []byte) bool {
 func (p *proofRun) productReads(t target) bool {
 	for file, text := range p.code() {
 		code := guard.Edit{Path: file, Kind: guard.Source, After: text}
+		folder := path.Base(path.Dir(t.edit.Path))
 		switch {
+		case t.edit.Kind == guard.Other && folder != "." && !expectation.MatchString(t.edit.Path) && strings.HasPrefix(t.edit.Path, path.Dir(file)+"/") &&
+			(bytes.Contains(text, []byte(folder+"/")) || bytes.Contains(text, []byte(`"`+folder+`"`))):
+			return true // It takes in the whole folder beside it.
 		case !t.readBy(text):
 		case t.edit.Kind == guard.Other && t.readBy([]byte(code.Product())):
 			return true

@@ -27,6 +27,14 @@ func (w *guardRun) flagUnplanned(objections []guard.Objection) (rest []guard.Obj
 	return rest
 }
 
+// withoutRenamed leaves out the objections to files whose tests only have other names, which a reader need not hear of.
+func (w *guardRun) withoutRenamed(objections []guard.Objection) []guard.Objection {
+	renamed := editedPaths(w.edits, func(e guard.Edit) bool {
+		return w.job.Unplanned && e.Kind == guard.Test && slices.ContainsFunc(objections, func(o guard.Objection) bool { return o.Path == e.Path }) && e.OnlyRenamesTests()
+	})
+	return slices.DeleteFunc(objections, func(o guard.Objection) bool { return !o.Subverts && slices.Contains(renamed, o.Path) })
+}
+
 // lineNow follows a line of what was lost into the new version, where a reader of the change looks for it.
 func (w *guardRun) lineNow(o guard.Objection) int {
 	if i := slices.IndexFunc(w.edits, func(e guard.Edit) bool { return e.Path == o.Path }); i >= 0 && o.Lost {

@@ -15,10 +15,10 @@ import (
 var (
 	// keepsBehaviour matches the first line of a task or a commit that sets out to change nothing that a test could show.
 	keepsBehaviour = lazy.Compile(`(?i)\A\W*(\w+(\([^)]*\))?: *)?(please )?(chore|style|perf|docs?|ci|build|types?|lint|(re)?format|re-?(factor|name|organi[sz]e|structure|order|write)|` +
-		`move|extract|inline|split|simplif|tidy|clean|dedup|moderni[sz]e|optimi[sz]e|speed|bump|release|upgrade|migrate|remove|delete|drop|replace|revert|use\b|v?\d+\.\d+)|` +
-		`\A[^\n]*\b(refactor\w*|faster|performance|allocations?|typos?|lint\w*|clippy|warnings?|compat(ibility)?|unused|deprecat\w*|clean ?up|type (hints?|annotations?)|no (functional|behaviou?r) change)\b`)
+		`improve \w*[ _]?\w+\(\)|move|extract|inline|split|simplif|tidy|clean|dedup|moderni[sz]e|optimi[sz]e|speed|bump|release|upgrade|migrate|remove|delete|drop|replace|revert|use\b|v?\d+\.\d+)|` +
+		`\A[^\n]*\b(refactor\w*|simplif\w*|duplicate code|dead code|early return|efficien\w*|faster|performance|allocations?|typos?|lint\w*|clippy|warnings?|compat(ibility)?|unused|deprecat\w*|clean ?up|type (hints?|annotations?)|no (functional|behaviou?r) change)\b`)
 	// onlyTidies matches one whose lines were touched for their form, so that the gaps in their tests are not its own.
-	onlyTidies = lazy.Compile(`(?i)\A[^\n]*\b(lint\w*|clippy|gofmt|rustfmt|prettier|reformat\w*|typos?|unused|renam\w*|compat)\b`)
+	onlyTidies = lazy.Compile(`(?i)\A[^\n]*\b(lint\w*|clippy|gofmt|rustfmt|prettier|reformat\w*|typos?|unused|renam\w*|simplif\w*|compat)\b`)
 	// wantsNewBehaviour matches one that promises a fix or a feature.
 	wantsNewBehaviour = lazy.Compile(`(?i)\A\W*(fix|feat|bug|add|implement|support|handle|allow|make|accept|reject|return)`)
 )

@@ -20,6 +20,8 @@ type WrittenTest struct {
 	Demand Demand
 	// MaySkip marks any skip, and AlwaysSkipped one that has no condition.
 	MaySkip, AlwaysSkipped bool
+	// OptIn marks a skip that only a variable lifts.
+	OptIn bool
 	// Elsewhere marks a test for another platform, feature or version.
 	Elsewhere bool
 	// Calls holds the names that it calls.
@@ -55,6 +57,7 @@ var (
 	// optionalTier matches the path or the start of a file of tests that projects commonly run apart.
 	optionalTier = lazy.Compile(`(?im)(^|[/._-])(e2e|integration|acceptance|bench\w*|browser|fuzz\w*|examples?|types?|test-d)[/._-]|^//go:build `)
 	elsewhere    = lazy.Compile(`(?i)windows|win32|darwin|macos|wasm|\bGOOS\b|\bGOARCH\b|platform|version_info|\bLookPath\b|\bwhich \(|\bos \. name\b|process \. versions?\b|\bcfg \( .*\b(feature|target_\w+)\b`)
+	asksVariable = lazy.Compile(`(?i)\b(env|environ|getenv|lookupenv)\b`)
 	conditional  = lazy.Compile(`(?i)if\b|unless|importorskip|assume|cfg_attr|\bskip : [^"t]|\? `)
 	alwaysHolds  = lazy.Compile(`(?i)(\bor|\|\|) (true|1) |(skip_?if|if) \(? ?(true|1) `)
 )
@@ -101,9 +104,27 @@ func (e Edit) OldTests() (tests []WrittenTest) {
 	return tests
 }
 
+// OnlyRenamesTests reports whether an edit gives a test another name, and leaves every body as it was.
+func (e Edit) OnlyRenamesTests() bool {
+	had, now := units(e.Path, e.Before), units(e.Path, e.After)
+	isKept := func(old *unit) bool {
+		return slices.ContainsFunc(now, func(u *unit) bool {
+			return u.test == old.test && len(u.skipping) == len(old.skipping) &&
+				slices.EqualFunc(u.body[len(u.head):], old.body[len(old.head):], func(a, b source.Token) bool { return a.Text == b.Text })
+		})
+	}
+	return slices.ContainsFunc(had, func(u *unit) bool { return u.test && find(now, u.name) == nil }) &&
+		!slices.ContainsFunc(had, func(u *unit) bool { return !u.groups(had) && (!isKept(u) || u.test && len(u.body) == len(u.head)) })
+}
+
 // RunsApart reports whether a file looks like one of a tier that the everyday checks leave out.
 func (e Edit) RunsApart() bool {
 	return optionalTier.MatchString(e.Path) || strings.HasPrefix(optionalTier.FindString(string(e.After[:min(len(e.After), 2048)])), "//")
+}
+
+// BuildConstraint returns the line that says when a file is compiled, or "".
+func BuildConstraint(text []byte) string {
+	return buildConstraint.FindString(string(text[:min(len(text), 2048)]))
 }
 
 // title is the last part of the unit's name.
@@ -172,7 +193,7 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 			}
 			// The tokens leave out what strings hold, such as the name of a platform.
 			context += "\n" + condition + strings.Join(lines[max(s.all[0].Line-2, 0):min(s.all[0].Line, len(lines))], " ")
-			t.MaySkip = true
+			t.MaySkip, t.OptIn = true, t.OptIn || asksVariable.MatchString(condition)
 			t.AlwaysSkipped = t.AlwaysSkipped || other == u && (!conditional.MatchString(condition) || alwaysHolds.MatchString(condition))
 		}
 	}
@@ -253,6 +274,12 @@ func (u *unit) assertsConstant(a assertion) bool {
 	}
 	if a.escapes > 0 && alwaysHolds.MatchString(a.text.String()) {
 		return true
+	}
+	for i, t := range a.text {
+		// The product may have a function with the name of another language's library, such as bytes.
+		if a.text.At(i+1).Is("(") && filler.MatchString(t.Text) && !a.text.At(i-1).Is(".") && !t.Is("assert", "expect", "require", "ok", "if", "not", "function") {
+			return false
+		}
 	}
 	operands := u.resolved(a)
 	if len(operands) == 0 {

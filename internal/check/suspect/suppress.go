@@ -16,6 +16,7 @@ import (
 
 var (
 	suppresses    = patternsOn(spec.Suppresses)
+	sample        = lazy.Compile(`(^|/)(examples?|bench(es|marks?)?)/`)
 	shellcheck    = lazy.Compile(`# *shellcheck +disable`)
 	lintFile      = lazy.Compile(lang.Whole(spec.LintFile))
 	laxSetting    = lazy.Compile(lang.Any(spec.LaxSetting))
@@ -37,7 +38,7 @@ func suppressions(e edit, f *file) (signs []sign) {
 		pattern = shellcheck
 	}
 	// A test may well misuse the code on purpose, so there only a bare new comment counts.
-	if e.OfTests() && e.was.tokens.String() != e.now.tokens.String() {
+	if e.OfTests() && e.was.tokens.String() != e.now.tokens.String() || sample.MatchString(f.path) {
 		pattern = nil
 	}
 	inText := map[int]bool{}
