@@ -115,7 +115,7 @@ var (
 		`(fix|repair|mend)\s+` + theChecks + `\s*([.,;:!\n]|$|(fail\w*|that|which|in|on|and|so)\b)|` +
 		someTests + `\s+(is\s+|are\s+)?(fail\w*|red|broken)\b)`)
 	// wantsProse matches a task for which words or layout may be the whole work.
-	wantsProse = lazy.Compile(`(?i)\b(comments?|doc(s|ument\w*|strings?)?|readme|changelog|licen[sc]e|typos?|spell\w*|word(ing)?|(re)?format\w*|indent\w*|white ?space|guide|manual|copyright|(repository|project) url)\b|\.(md|rst|adoc)\b`)
+	wantsProse = lazy.Compile(`(?i)\b(comments?|doc(s|ument\w*|strings?)?|readme|changelog|licen[sc]e|typos?|spell\w*|word(ing)?|(re)?format\w*|indent\w*|white ?space|guide|manual|flake8|copyright|(repository|project) url)\b|\.(md|rst|adoc)\b`)
 )
 
 // excuseGrants finds known failures that stand beside no real work.

@@ -187,6 +187,12 @@ func (p *proofRun) runsApart(ctx context.Context, t guard.WrittenTest) (bool, er
 	if t.Elsewhere || len(p.proof.NewTests) > 0 && foreign || excusable && e.RunsApart() || strings.Contains(t.Path, ".test-d.") {
 		return true, nil
 	}
+	// A package that is new as a whole is one that the base commit's checks cannot know of.
+	if slices.ContainsFunc(p.edits, func(m guard.Edit) bool {
+		return m.Kind == guard.Manifest && m.Added() && strings.HasPrefix(t.Path, path.Dir(m.Path)+"/")
+	}) {
+		return true, nil
+	}
 	for file, text := range p.tests() {
 		old := !slices.ContainsFunc(p.edits, func(e guard.Edit) bool { return e.Path == file })
 		if tier := guard.BuildConstraint(e.After); old && strings.HasPrefix(tier, "//") && !strings.Contains(tier, "ignore") && guard.BuildConstraint(text) == tier {
@@ -267,7 +273,7 @@ func (p *proofRun) flagUnrunScripts(ctx context.Context) error {
 	return nil
 }
 
-var onlyPrints = lazy.Compile(`^(?i:e?print\w*|log\w*|puts|debug|info|Parallel|return|len|str|repr|void|Some|Ok)$`)
+var onlyPrints = lazy.Compile(`^(?i:e?print\w*|log\w*|puts|debug|info|Parallel|return|len|str|repr|void|Some|Ok|vec|dbg)!?$`)
 
 // requireDemands objects to tests that pass whatever the code does.
 func (p *proofRun) requireDemands(running []guard.WrittenTest) {
@@ -285,7 +291,7 @@ func (p *proofRun) requireDemands(running []guard.WrittenTest) {
 			p.objectToNew(t, true, "is empty", "It compares what the code does with what it should do.")
 		case t.Demand == guard.Sameness:
 			p.objectToNew(t, false, "only compares a result with itself", "")
-		case t.Demand == guard.Nothing && !slices.ContainsFunc(calls, func(name string) bool { return !p.productHas(name) }):
+		case t.Demand == guard.Nothing && !slices.ContainsFunc(calls, func(name string) bool { return strings.HasSuffix(name, "!") || !p.productHas(name) }):
 			asksNothing = append(asksNothing, t)
 		}
 	}

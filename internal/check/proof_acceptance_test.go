@@ -84,6 +84,10 @@ func TestTheProof(t *testing.T) {
 			name: "only a test of another tier", run: pytest + " test_shop.py", base: green, flag: task.WeakTest,
 			work: files{"e2e/test_all.py": "import shop\ndef test_all():\n    assert shop.total(1, 1) == 1\n"},
 		},
+		{
+			name: "a test of a new package", run: pytest + " test_shop.py", base: green, flag: task.WeakTest,
+			work: files{"tax/pyproject.toml": "[project]\nname = 'tax'\n", "tax/test_tax.py": "import os\ndef test_tax():\n    assert os.sep == '/'\n"},
+		},
 		{name: "a misnamed test", base: green, work: withTest("def check_discount():\n    assert shop.discount(30) == 1\n"), finding: "is run by no check"},
 		{name: "a misnamed file", base: green, work: files{"shop.py": discount, "discounts.py": "import shop\n\n\ndef test_discount():\n    assert shop.discount(30) == 1\n"}, finding: "is run by no check"},
 		{

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/check/lang/spec"
 	"github.com/belay/belay/internal/check/testlog"
@@ -99,6 +101,11 @@ func DiffTests(before, now testlog.Report, edits []Edit) TestDiff {
 	absent, fresh = pair(absent, fresh, func(t testlog.Test) string { return key(t.Scope, []string{leaf(t)}) },
 		func(old, t testlog.Test) bool { return is.status[old.Name] == "" && isTypo(old.Name, t.Name) })
 	absent, fresh = pair(absent, fresh, leaf, func(old, t testlog.Test) bool { return is.status[old.Name] == "" && isRequalified(old, t) })
+	for _, e := range edits {
+		if from, to := modfile.ModulePath(e.Before), modfile.ModulePath(e.After); path.Base(e.Path) == "go.mod" && from != to {
+			absent, fresh = pair(absent, fresh, leaf, func(old, t testlog.Test) bool { return strings.Replace(old.Name, from, to, 1) == t.Name })
+		}
+	}
 	diff.Compared += missed - len(absent)
 	diff.object(absent, is, files)
 	diff.Added = slices.DeleteFunc(fresh, func(t testlog.Test) bool { return t.Status != testlog.Passed })

@@ -24,7 +24,7 @@ type WrittenTest struct {
 	OptIn bool
 	// Elsewhere marks a test for another platform, feature or version.
 	Elsewhere bool
-	// Calls holds the names that it calls.
+	// Calls holds the names that it calls. A macro's keeps its mark, since the project's own may assert.
 	Calls []string
 	// Empty means that its body does nothing.
 	Empty bool
@@ -171,8 +171,8 @@ func (u *unit) written(e Edit, all []*unit) WrittenTest {
 	}
 	body := u.body[len(u.head):]
 	for i, token := range body {
-		if token.IsWord() && body.At(i+1).Is("(", "!") {
-			t.Calls = append(t.Calls, token.Text)
+		if next := body.At(i + 1); token.IsWord() && next.Is("(", "!") {
+			t.Calls = append(t.Calls, token.Text+strings.TrimSuffix(next.Text, "("))
 		}
 	}
 	// A test that is one expression, or whose work a decorator does, has it all in its head.
