@@ -1,5 +1,3 @@
-// Package forge keeps the tokens of GitHub, GitLab and Gitea from all but Belay's own
-// pushes and calls.
 package forge
 
 import (
