@@ -63,6 +63,11 @@ type Request struct {
 	// Approve names the gates at which the task waits for a person.
 	Approve []string
 
+	// Feedback takes the place of Text in an amendment of a pull request.
+	Feedback *task.Feedback
+	// Ref names an amendment. A second one of that name starts nothing.
+	Ref string
+
 	// passedOver are the ids for the Issue that turned out to be taken.
 	passedOver []task.ID
 }

@@ -99,6 +99,12 @@ type Reopening struct {
 // Amendment is one request that followed up on a done task.
 type Amendment struct {
 	Number int `json:"number"`
+	// Ref is its sender's name for it.
+	Ref string `json:"ref,omitempty"`
+	// FromFeedback means that a pull request's people or CI asked for it, and not the user. Replies
+	// has one for each item once it is delivered, and only the latest amendments keep theirs.
+	FromFeedback bool            `json:"from_feedback,omitempty"`
+	Replies      []FeedbackReply `json:"replies,omitempty"`
 	// Request is the start of the user's words. The record's event has them whole.
 	Request string `json:"request"`
 	// Base is the commit that it went on top of. Commit, Stat and Summary are set once it is delivered.
