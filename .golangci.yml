@@ -54,6 +54,7 @@ linters:
             - go.temporal.io/sdk
             - github.com/belay/belay/activities
             - github.com/belay/belay/internal/project
+            - github.com/belay/belay/internal/watch$
             - github.com/belay/belay/internal/task
         below-activities:
           list-mode: lax

@@ -17,11 +17,14 @@ import (
 
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/taskenv"
+	"github.com/belay/belay/internal/watch/watcher"
 )
 
 // Activities are those of one worker.
 type Activities struct {
 	Home *taskenv.Home
+	// Watcher acts for the workflows that watch a forge.
+	Watcher *watcher.Watcher
 	// OutsideServer makes heartbeats as rare as is safe, since Temporal Cloud bills each.
 	OutsideServer bool
 

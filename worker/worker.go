@@ -15,6 +15,7 @@ import (
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/sys/disk"
 	"github.com/belay/belay/internal/taskenv"
+	"github.com/belay/belay/internal/watch/watcher"
 	"github.com/belay/belay/workflows"
 )
 
@@ -31,6 +32,8 @@ type Options struct {
 	Identity string
 	// OutsideServer is set unless the server is the embedded one.
 	OutsideServer bool
+	// Searchable says that the server knows Belay's search attributes.
+	Searchable bool
 	// Host, if set, has the worker take over the tasks of its remote.
 	Host *taskenv.Host
 	// Metrics, if set, is the address at which /metrics and /healthz are served.
@@ -41,6 +44,7 @@ type Options struct {
 // running activity has ended; those activities go on at the next start.
 func Start(c client.Client, opts Options) (stop func(), err error) {
 	acts := &activities.Activities{Home: taskenv.NewHome(opts.StateDir, opts.Queue, kinds.New, opts.Host), OutsideServer: opts.OutsideServer}
+	acts.Watcher = &watcher.Watcher{Store: record.Store(opts.StateDir), Tasks: newTasks(c, opts)}
 	options := worker.Options{
 		Identity:                         opts.Identity,
 		Interceptors:                     []interceptor.WorkerInterceptor{newJobs(c)},

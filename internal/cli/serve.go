@@ -73,7 +73,7 @@ func (a *app) serve(ctx context.Context, serve service.ServeOptions, work worker
 			return nil, err
 		}
 		work.StateDir, work.Server, work.Queue, work.Identity = opts.State, conn.Server, conn.Queue, conn.Identity
-		work.OutsideServer = !conn.Embedded
+		work.OutsideServer, work.Searchable = !conn.Embedded, conn.SearchAttributes
 		return worker.Start(conn.Client, work)
 	}
 	return service.Serve(ctx, opts, serve)

@@ -49,6 +49,8 @@ type Request struct {
 	Into string
 	// PullRequest has the result pushed, and proposed on GitHub.
 	PullRequest bool
+	// Watch has that pull request looked after until it is merged or closed.
+	Watch bool
 	// Agent takes every role, whatever the configuration says.
 	Agent string
 	// Pipeline replaces the configured one. In a project, a task's own comes first.
