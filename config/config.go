@@ -33,7 +33,9 @@ type Config struct {
 	// Remote is the URL, path or name of the git remote that several machines share.
 	Remote string        `json:"remote"`
 	Notify notify.Target `json:"notify"`
-	Limits task.Limits   `json:"limits"`
+	// Forges need not list github.com and gitlab.com.
+	Forges []Forge     `json:"forges"`
+	Limits task.Limits `json:"limits"`
 	// Setup and Checks are left to detection when they are empty.
 	Setup  string       `json:"setup"`
 	Checks []task.Check `json:"checks"`

@@ -120,7 +120,7 @@ func join(parent, key string) string { return strings.TrimPrefix(parent+"."+key,
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
 // userOnly are the keys that a repository may not set.
-var userOnly = []string{"agents", "sandbox", "temporal", "remote", "notify"}
+var userOnly = []string{"agents", "sandbox", "temporal", "remote", "notify", "forges"}
 
 // userSettings is the user's own settings, which bound what the other layers may do.
 // A cloned repository must not be able to redirect a key or the bill.
@@ -159,6 +159,8 @@ func (u userSettings) refuseRaise(l layer) error {
 		{"limits.budget_usd", own.BudgetUSD, asked.BudgetUSD, " or with --budget"},
 		{"limits.budget_tokens", float64(own.BudgetTokens), float64(asked.BudgetTokens), " or with --budget-tokens"},
 		{"limits.project_budget_usd", own.ProjectBudgetUSD, asked.ProjectBudgetUSD, ""},
+		{"limits.watch_budget_usd", own.WatchBudgetUSD, asked.WatchBudgetUSD, ""},
+		{"limits.daily_budget_usd", own.DailyBudgetUSD, asked.DailyBudgetUSD, ""},
 	} {
 		if limit.asked > limit.own {
 			return l.errorf(limit.key, "may only lower the spending cap of %s here; raise it in %s%s",

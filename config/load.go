@@ -140,6 +140,7 @@ func readVariables(env proc.Env) (layer, error) {
 		keys[variableFor(key)] = key
 	}
 	delete(keys, variableFor("agents"))
+	delete(keys, variableFor("forges"))
 
 	found := layer{}
 	for _, pair := range env {
@@ -158,6 +159,8 @@ func readVariables(env proc.Env) (layer, error) {
 			}
 		case inSection(name, "agents"):
 			return nil, fmt.Errorf("%s: agents are defined only in the user's config.yaml; unset the variable", printable(name))
+		case inSection(name, "forges"):
+			return nil, fmt.Errorf("%s: forges are listed only in the user's config.yaml; unset the variable", printable(name))
 		case partOf(name) != "":
 			return nil, fmt.Errorf("%s would be ignored; set %s, or write the longer form in config.yaml", name, variableFor(partOf(name)))
 		case inSection(name, sections...):

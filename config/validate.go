@@ -25,6 +25,7 @@ func (m merged) validate(repoRoot string) error {
 	return cmp.Or(
 		m.validateAgents(),
 		m.validateService(),
+		m.validateForges(),
 		m.validateSandbox(),
 		m.validateLimits(),
 		m.validateChecks(),

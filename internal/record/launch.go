@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/forge"
 	"github.com/belay/belay/internal/sys/proc"
@@ -39,6 +40,7 @@ type Launch struct {
 	Agents  map[task.AgentName]agent.Definition `json:"agents"`
 	Notify  notify.Target                       `json:"notify,omitzero"`
 	Sandbox sandbox.Settings                    `json:"sandbox,omitzero"`
+	Forges  []config.Forge                      `json:"forges,omitempty"`
 	// ConfigDir holds the user's settings, which the sandbox hides.
 	ConfigDir string `json:"config_dir,omitempty"`
 }

@@ -144,6 +144,11 @@ type Limits struct {
 	// Mutants and ProofTimeout bound the proof that follows green checks.
 	Mutants      int      `json:"mutants"`
 	ProofTimeout Duration `json:"proof_timeout"`
+	// WatchTries is for one comment, failing job or conflict, and WatchBudgetUSD for all amendments of one pull request.
+	WatchTries     int     `json:"watch_tries"`
+	WatchBudgetUSD float64 `json:"watch_budget_usd"`
+	// DailyBudgetUSD caps all that watchers start in any 24 hours.
+	DailyBudgetUSD float64 `json:"daily_budget_usd"`
 }
 
 // DefaultLimits are the limits of a user who configured none.
@@ -163,6 +168,9 @@ func DefaultLimits() Limits {
 		TakeoverAfter:    Duration(2 * time.Minute),
 		Mutants:          8,
 		ProofTimeout:     Duration(5 * time.Minute),
+		WatchTries:       3,
+		WatchBudgetUSD:   10,
+		DailyBudgetUSD:   50,
 	}
 }
 
@@ -171,7 +179,7 @@ func (l Limits) Budget() Budget { return Budget{USD: l.BudgetUSD, Tokens: l.Budg
 
 // PullRequest is what the user asked for with --pr.
 type PullRequest struct {
-	// Host is the GitHub that has Repo, an "owner/name" whose branch Base is to get the work.
+	// Host is the forge that has Repo, an "owner/name" whose branch Base is to get the work.
 	Host string `json:"host"`
 	Repo string `json:"repo"`
 	Base string `json:"base"`
