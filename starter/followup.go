@@ -30,6 +30,7 @@ type FollowUpResult struct {
 
 // Amend starts work on req.Text, on top of what a task or a project has delivered. It also
 // takes the request's Attachments, Env, Agent and caps, which are the amendment's own.
+// Feedback may take the place of Text. It starts nothing if an amendment has the request's Ref.
 func (c *Client) Amend(ctx context.Context, id ID, req Request) (FollowUpResult, error) {
 	return c.followUp(ctx, id, task.Amend, req)
 }
@@ -49,7 +50,7 @@ func (c *Client) Land(ctx context.Context, id ID, req Request) (FollowUpResult, 
 func (c *Client) followUp(ctx context.Context, id ID, kind task.FollowUpKind, req Request) (result FollowUpResult, err error) {
 	// What is refused for its state alone needs neither a lock nor, mostly, the service.
 	status, err := c.current(ctx, id)
-	if err != nil {
+	if err != nil || status.HasAmendment(req.Ref) {
 		return result, err
 	}
 	if err := kind.Check(status); err != nil {
@@ -63,7 +64,7 @@ func (c *Client) followUp(ctx context.Context, id ID, kind task.FollowUpKind, re
 	if err := cmp.Or(err, c.checkHome(ctx, id)); err != nil {
 		return result, err
 	}
-	attempt := followUpAttempt{Client: c, kind: kind, req: req, origin: origin, ref: rand.Text()}
+	attempt := followUpAttempt{Client: c, kind: kind, req: req, origin: origin, ref: cmp.Or(req.Ref, rand.Text())}
 	err = c.retry(ctx, func() error {
 		return c.withConnection(ctx, func(conn Connection) error { return attempt.start(ctx, conn) })
 	})

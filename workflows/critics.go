@@ -163,6 +163,7 @@ func (t *taskRun) runChecks(ctx workflow.Context, c *candidate, scope checkScope
 	if e := t.Extension; e.Work() != "" && !c.Inherited {
 		in.Branch = &activities.BranchWork{Tip: e.Tip, Moved: e.Work(), ByHand: e.ByHand, TestChanges: t.allowed().TestChanges}
 	}
+	t.coverMerge(&in)
 	for waits := faultWaits; ; waits = waits[1:] {
 		doing := task.InRound("checks", c.Round)
 		t.status.begin(ctx, task.Worker, c.Round, doing)
@@ -206,6 +207,9 @@ func (t *taskRun) checkInput(commit task.Commit) activities.CheckInput {
 	}
 	if t.Collision != nil {
 		in.Conflicts = t.Collision.Conflicts
+	}
+	if merging := t.spec.BaseMerge().Conflicts; merging != nil {
+		in.Conflicts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(in.Conflicts, merging))))
 	}
 	return in
 }

@@ -48,6 +48,8 @@ func (t *taskRun) deliver(ctx workflow.Context) error {
 	case t.Delivery.Refusal != nil:
 		t.settleRefusal(ctx, c)
 		return nil
+	case t.spec.Feedback() != nil:
+		return t.push(ctx, c)
 	}
 	if e := t.Extension; e != nil && e.Whole && c.Commit != e.Tip {
 		t.status.setBranch(ctx, e.Spare)
@@ -144,6 +146,11 @@ func (t *taskRun) result(c *candidate) *task.Result {
 	if c.Inherited {
 		return t.inheritedResult(c)
 	}
+	return t.resultAt(c, c.Commit, t.spec.Base)
+}
+
+// resultAt is that of a commit on base which has the candidate's files.
+func (t *taskRun) resultAt(c *candidate, commit, base task.Commit) *task.Result {
 	var notes []task.Finding
 	facts := t.Extension.Facts()
 	if t.spec.Amends != nil {
@@ -162,7 +169,7 @@ func (t *taskRun) result(c *candidate) *task.Result {
 		Summary:    task.Summarise(c.Submission, t.Work.History()),
 		Caveats:    task.Caveats(c.Submission, t.Work.History()),
 		Stat:       c.Snapshot.Stat,
-		NoChange:   c.Commit == t.spec.Base,
+		NoChange:   commit == base,
 		Checks:     *c.Checks,
 		Sandbox:    c.Checks.Sandbox,
 		Exceptions: t.allowed(),
@@ -170,12 +177,15 @@ func (t *taskRun) result(c *candidate) *task.Result {
 		Notes:      task.CapFindings(slices.Concat(notes, t.Work.Notes, t.Plan.Notes, t.Research.Notes)),
 		Approvals:  slices.Concat(t.Research.Approvals, t.Plan.Approvals, t.Work.Approvals),
 	}
+	if commit != c.Commit {
+		r.Checks.Commit = commit
+	}
 	r.SetProof(t.proofReport(c), t.judgedFlags(c))
 	// The summary may describe those edits, which the commit lacks.
 	if files := t.submoduleEdits(); len(files) > 0 {
 		r.Summary += "\nEdits inside submodules were not delivered: " + task.ListFiles(files)
 	}
-	r.Receipt = task.WriteReceipt(t.spec.ID, append(r.Facts(c.Commit, t.spec.Base), facts...))
+	r.Receipt = task.WriteReceipt(t.spec.ID, append(r.Facts(commit, base), facts...))
 	return r
 }
 

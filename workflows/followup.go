@@ -48,7 +48,8 @@ func (t *taskRun) followUp(f task.FollowUp) {
 		t.retry(f)
 		return
 	}
-	t.Support, t.Baseline, t.Behind, t.Onto = nil, nil, false, ""
+	feedback := t.spec.Feedback()
+	t.Support, t.Baseline, t.Behind, t.Onto = nil, nil, feedback != nil && feedback.Merge, ""
 	t.Generation, t.Extension = Generation{}, f.Extension
 	if previous := t.status.Previous; previous != nil {
 		t.Granted = previous.Result.StillGranted()

@@ -178,6 +178,9 @@ func (t *taskRun) catchUp(ctx workflow.Context) error {
 		return nil
 	}
 	t.dropSideWork(ctx)
+	if t.spec.Feedback() != nil {
+		return t.pull(ctx)
+	}
 	upstream := t.upstream()
 	doing := "catching up with " + upstream
 	t.status.do(ctx, doing)
@@ -192,10 +195,7 @@ func (t *taskRun) catchUp(ctx workflow.Context) error {
 	if t.extending() {
 		t.Extension.Tip = moved.Base
 	}
-	if moved.Rules != nil {
-		t.Allowed = t.Allowed.Under(t.spec.Suite, moved.Rules.Suite)
-		t.spec.Suite, t.spec.Protect, t.Baseline = moved.Rules.Suite, moved.Rules.Protect, nil
-	}
+	t.adoptRules(moved.Rules)
 	if in.Onto != "" { // a person named it
 		t.spec.Trusted.Base = moved.Base
 	}
@@ -219,6 +219,14 @@ func (t *taskRun) catchUp(ctx workflow.Context) error {
 	t.moveCandidate(ctx, moved, in.Onto != "")
 	t.Work.ForgetCheckpoints()
 	return nil
+}
+
+// adoptRules takes those of a new base, which are nil if they are the same.
+func (t *taskRun) adoptRules(rules *task.Rules) {
+	if rules != nil {
+		t.Allowed = t.Allowed.Under(t.spec.Suite, rules.Suite)
+		t.spec.Suite, t.spec.Protect, t.Baseline = rules.Suite, rules.Protect, nil
+	}
 }
 
 // moveCandidate has the work that was handed in follow its base. It is checked again there,

@@ -149,13 +149,13 @@ func (t *taskRun) proofEvidence(c *candidate) []string {
 }
 
 // wanted is the request that the candidate must not leave undone, or "" where an idle
-// change needs nobody's leave: it was delivered before, a person handed it in, or it was real
+// change needs nobody's leave: it was delivered before, a person handed it in, it answers feedback, or it was real
 // work until its target came to have the same.
 func (t *taskRun) wanted(c *candidate, scope checkScope) string {
 	byPerson := slices.ContainsFunc(t.ByPerson, func(e task.PersonEdit) bool { return e.Round == c.Round })
 	wasReal := scope == allPackages && c.Checks != nil && c.Checks.Green() && !c.Checks.IsPartial() &&
 		!slices.ContainsFunc(c.Checks.Grants, func(g task.Grant) bool { return g.NoWork })
-	if c.Inherited || t.Extension.Work() != "" || byPerson || wasReal {
+	if c.Inherited || t.Extension.Work() != "" || byPerson || wasReal || t.spec.Feedback() != nil {
 		return ""
 	}
 	return task.Clip(t.brief(task.Worker, c.Round).Task, task.MaxEvidence)

@@ -239,7 +239,7 @@ func (r *run) finish(ctx workflow.Context, outcome error) (task.Status, error) {
 	if r.user.Takeover != "" { // it was asked for too late, or the task was cancelled meanwhile
 		r.user.Takeover, r.user.Paused = "", false
 	}
-	if outcome == nil && r.spec.PullRequest != nil {
+	if outcome == nil && r.publishes() {
 		outcome = r.openPullRequest(ctx)
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
@@ -271,7 +271,7 @@ func (r *run) finish(ctx workflow.Context, outcome error) (task.Status, error) {
 // again, as often as they like; whatever they choose, the result stands.
 func (r *run) openPullRequest(ctx workflow.Context) error {
 	const doing = "opening the pull request"
-	in := activities.PublishInput{Scope: r.workspace.scope(), To: *r.spec.PullRequest, Status: r.status.Status}
+	in := activities.PublishInput{Scope: r.workspace.scope(), To: *r.spec.PullRequest, Status: r.status.Status, Pushed: r.spec.Feedback() != nil}
 	in.Status.Tasks = nil
 	for _, member := range r.status.Tasks {
 		if member.State == task.Done {

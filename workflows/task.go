@@ -256,5 +256,5 @@ func (t *taskRun) nextInput() TaskInput {
 
 // latest is the worker's last checkpoint, or else what it starts from.
 func (t *taskRun) latest() task.Commit {
-	return cmp.Or(t.status.Checkpoint, t.Extension.Work(), t.spec.Base)
+	return cmp.Or(t.status.Checkpoint, t.Extension.Work(), t.spec.BaseMerge().Marked, t.spec.Base)
 }

@@ -70,7 +70,7 @@ func (f *FollowUp) deleted(ctx context.Context, work *task.Delivered) error {
 // added, or land one that they have dropped.
 func (f *FollowUp) checkSameBranch(ctx context.Context) error {
 	e, work := f.ended.Extension, f.ended.Status.Delivered()
-	if e == nil || work == nil {
+	if e == nil || work == nil || f.Spec.Feedback() != nil { // which follows the remote by itself
 		return nil
 	}
 	switch branch, err := f.inspect(ctx, work); {
@@ -191,7 +191,7 @@ func (f *FollowUp) mergeTarget(ctx context.Context) (name string, tip task.Commi
 		tip, err = f.targetTip(ctx, f.Spec.Into)
 		return f.Spec.Into, tip, err
 	case pr != nil:
-		tip, err = f.remoteTip(ctx, baseRemote(pr), pr.Base)
+		tip, err = f.remoteTip(ctx, pr.BaseRemote(), pr.Base)
 		return pr.Base + " of " + pr.Repo, tip, err
 	}
 	if name = f.startBranch(ctx); name != "" {
@@ -242,14 +242,6 @@ func (f *FollowUp) targetTip(ctx context.Context, name string) (tip task.Commit,
 	default:
 		return "", f.missingTarget(ctx, name)
 	}
-}
-
-// baseRemote leads to the repository that gets a pull request.
-func baseRemote(pr *task.PullRequest) string {
-	if pr.Repo != pr.Head {
-		return upstreamRemote
-	}
-	return pr.Remote
 }
 
 // remoteTip fetches a branch of one of the repository's remotes, and moves no branch here.

@@ -60,6 +60,12 @@ func NewFollowUp(ctx context.Context, kind task.FollowUpKind, req Request, ended
 
 func (f *FollowUp) fill(ctx context.Context) (err error) {
 	req := &f.Request
+	if req.Feedback != nil {
+		if err := req.Feedback.Check(); err != nil {
+			return err
+		}
+		req.Text = req.Feedback.Request()
+	}
 	if err := cmp.Or(f.Kind.Check(f.ended.Status), f.Kind.CheckMessage(req.Text), CheckCaps(req.BudgetUSD, req.BudgetTokens)); err != nil {
 		return err
 	}
@@ -143,7 +149,7 @@ func (d *Draft) NewBase(ctx context.Context, ref string) (task.Commit, error) {
 		return "", fmt.Errorf("--base: %w", err)
 	}
 	if pr := d.Spec.PullRequest; pr != nil {
-		tip, err := d.remoteTip(ctx, baseRemote(pr), pr.Base)
+		tip, err := d.remoteTip(ctx, pr.BaseRemote(), pr.Base)
 		if err != nil {
 			return "", err
 		}
@@ -186,6 +192,9 @@ func (f *FollowUp) amend(ctx context.Context) error {
 		return err
 	}
 	f.Spec.Amends, f.Spec.GuidanceAfter = background, status.Seq()
+	if f.Request.Feedback != nil {
+		return f.takeFeedback(ctx, work)
+	}
 	if status.IsProject {
 		return f.amendProject(ctx, work)
 	}
@@ -217,7 +226,7 @@ func (f *FollowUp) background(work *task.Delivered) (*task.Background, error) {
 	for _, said := range f.ended.Said {
 		b.Said = task.Last(append(slices.Clip(b.Said), task.Clip(said, task.MaxEvidence)), maxSaid)
 	}
-	b.Earlier = slices.DeleteFunc(slices.Clone(f.ended.Status.Amendments), func(a task.Amendment) bool { return a.Commit == "" })
+	b.Earlier = slices.DeleteFunc(slices.Clone(f.ended.Status.Amendments), func(a task.Amendment) bool { return a.Commit == "" || a.FromFeedback })
 	return b, err
 }
 
@@ -321,7 +330,7 @@ func (f *FollowUp) land(ctx context.Context) error {
 	case branch.tip == "":
 		return f.deleted(ctx, work)
 	}
-	if err := f.checkSnapshotLanded(ctx, into, target, branch.tip); err != nil {
+	if err := cmp.Or(f.checkFollowed(ctx, work, branch.tip), f.checkSnapshotLanded(ctx, into, target, branch.tip)); err != nil {
 		return err
 	}
 	f.Spec.Into, f.Spec.PullRequest = into, nil
@@ -334,6 +343,7 @@ func (f *FollowUp) land(ctx context.Context) error {
 	f.Spec.Text, f.Spec.Amends = f.wholeTask(), nil
 	if status.IsProject {
 		f.asOneTask()
+		f.Extension.Before.Summary = fmt.Sprintf("%s landed on %s", task.Count(len(status.Tasks), "task"), into)
 	}
 	f.Notice("%s lands on %s once the checks pass on the merge. An agent runs only if that conflicts or is red, and may then spend %s.", work.Branch, into, f.Spec.Limits.Budget())
 	return errors.Join(err, f.share(ctx, branch.tip))
@@ -343,14 +353,14 @@ func (f *FollowUp) land(ctx context.Context) error {
 func (f *FollowUp) wholeTask() string {
 	parts := []string{f.ended.Origin.Spec.Text}
 	for _, a := range f.ended.Status.Amendments {
-		if a.Commit != "" {
+		if a.Commit != "" && !a.FromFeedback {
 			parts = append(parts, "The user then asked: "+a.Request)
 		}
 	}
 	return strings.Join(parts, "\n\n")
 }
 
-// asOneTask has a project's branch land as a task's does, with all that its tasks were granted.
+// asOneTask has a project's branch go on as a task's does, with all that its tasks were granted.
 func (f *FollowUp) asOneTask() {
 	f.Spec.Project, f.Spec.ProjectSpec = f.ID(), nil
 	before := &f.Extension.Before
@@ -366,5 +376,4 @@ func (f *FollowUp) asOneTask() {
 			}
 		}
 	}
-	before.Summary = fmt.Sprintf("%s landed on %s", task.Count(len(f.ended.Status.Tasks), "task"), f.Spec.Into)
 }

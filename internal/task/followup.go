@@ -133,6 +133,9 @@ type Background struct {
 	Said []string `json:"said,omitempty"`
 	// Excused are the known failures that the task was granted, which still hold.
 	Excused []KnownFailure `json:"excused,omitempty"`
+	// Feedback is set when the amendment answers that, and Merge once it has begun to merge.
+	Feedback *Feedback `json:"feedback,omitempty"`
+	Merge    BaseMerge `json:"merge,omitzero"`
 }
 
 // Delivered is verified work on a branch.
@@ -217,8 +220,18 @@ func (s Status) Reopen(f FollowUp, spec Spec) Status {
 		return s
 	}
 	next := Amendment{Number: s.NextAmendment(), Request: Clip(f.Message, MaxSummary), Base: spec.Base, SpentBefore: s.Spent}
-	s.Amendments, s.Guidance = Last(append(slices.Clone(s.Amendments), next), maxAmendments), 0
+	next.Ref, next.FromFeedback = f.Ref, spec.Feedback() != nil
+	s.Amendments = slices.Clone(s.Amendments)
+	for i := range len(s.Amendments) - keptReplies {
+		s.Amendments[i].Replies = nil
+	}
+	s.Amendments, s.Guidance = Last(append(s.Amendments, next), maxAmendments), 0
 	return s
+}
+
+// HasAmendment reports whether one of that name has begun.
+func (s *Status) HasAmendment(ref string) bool {
+	return ref != "" && slices.ContainsFunc(s.Amendments, func(a Amendment) bool { return a.Ref == ref })
 }
 
 // Seal makes the status that a workflow last had that of an ended task, as it is not if the
@@ -253,6 +266,9 @@ func (f FollowUp) Entry(s Status, into string) Entry {
 	switch f.Kind {
 	case Amend:
 		e.Kind, e.Text, e.Body = EventAmended, f.Message, f.Message
+		if n := len(s.Amendments); n > 0 && s.Amendments[n-1].FromFeedback {
+			e.Actor = ""
+		}
 	case Land:
 		e.Kind, e.Text = EventSubmittedForLanding, s.Branch+" on "+into
 	case Retry:

@@ -34,6 +34,8 @@ type Submission struct {
 	CommitMessage string `json:"commit_message,omitempty"`
 	// Size is the researcher's, when its brief asks for one.
 	Size Size `json:"size,omitempty"`
+	// Replies are the worker's, when its brief has feedback.
+	Replies []ItemReply `json:"replies,omitempty"`
 	Exceptions
 }
 
@@ -67,6 +69,7 @@ func ParseSubmission(role Role, raw []byte) (Submission, error) {
 		s.Questions = clipAll(s.Questions, maxListed, MaxSummary)
 	}
 	s.CommitMessage = Clip(s.CommitMessage, MaxEvidence)
+	s.Replies = boundedReplies(s.Replies)
 	return s, nil
 }
 

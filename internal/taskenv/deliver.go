@@ -221,6 +221,8 @@ type PublishInput struct {
 	Status task.Status      `json:"status"`
 	// Landed are a project's tasks. Their receipts would not fit in a history.
 	Landed []task.ID `json:"landed,omitempty"`
+	// Pushed means that the commit is on the branch already, so only an open pull request's description is left to do.
+	Pushed bool `json:"pushed,omitempty"`
 }
 
 // PublishResult names the pull request. There is none for work that changes nothing.
@@ -231,6 +233,13 @@ type PublishResult struct {
 // Publish pushes the verified commit, and opens or updates its one pull request.
 func (e *Env) Publish(ctx context.Context, in PublishInput) (PublishResult, error) {
 	status := in.Status
+	push := func() error { return e.repo.PushBranch(ctx, in.To.Remote, status.Branch, status.Commit) }
+	if in.Pushed {
+		if open, err := e.isOpen(ctx, in.To, status.Branch); err != nil || !open {
+			return PublishResult{URL: status.Result.PullRequest}, err
+		}
+		push = func() error { return nil }
+	}
 	// The last landing may have been made on another machine.
 	if _, err := e.tip(ctx, status.Branch); err != nil {
 		return PublishResult{}, err
@@ -244,7 +253,7 @@ func (e *Env) Publish(ctx context.Context, in PublishInput) (PublishResult, erro
 	}
 	redact := func(text string) string { return e.secrets.Redact(client.Redact(text)) }
 	proposal := github.Proposal{PullRequest: in.To, Branch: status.Branch, Commit: status.Commit, Description: github.Describe(status, in.To.Issue, redact)}
-	url, err := client.Propose(ctx, proposal, func() error { return e.repo.PushBranch(ctx, in.To.Remote, status.Branch, status.Commit) })
+	url, err := client.Propose(ctx, proposal, push)
 	if errors.Is(err, git.ErrRemoteBranchTaken) {
 		err = fmt.Errorf("%w; Belay never pushes by force, so rename or delete the branch there", err)
 	}

@@ -292,6 +292,9 @@ func (r *run) commitRound(ctx context.Context, submission task.Submission) (task
 	if err := r.tree.RestoreForm(ctx, r.Commit, r.formToKeep(submission)); err != nil {
 		return task.Snapshot{}, err
 	}
+	if r.Brief.Feedback() != nil {
+		submission = submission.Inert()
+	}
 	name := fmt.Sprintf("r%d", r.Brief.Round)
 	snapshot, err := r.tree.commit(ctx, name, task.CommitMessage(r.Task, r.Brief.Task, submission))
 	if err != nil {

@@ -21,6 +21,10 @@ var descriptions = map[string]string{
 	"questions":             `Required with "lost": what you must know to go on.`,
 	"size":                  "Only for a researcher that is asked for it.",
 	"commit_message":        "For the whole change: a short imperative subject, a blank line, and why.",
+	"replies":               "One for each numbered item of the feedback.",
+	"replies.item":          "The item's number.",
+	"replies.kind":          `"changed" if your edits do what it asks, "answered" if it needs only words, "declined" if you will not do it.`,
+	"replies.text":          "What you did, the answer or the reason, in a few sentences. It is posted on the pull request.",
 	"test_changes":          "Existing tests or protected files whose change needs an exception.",
 	"test_changes.path":     "A file or glob, relative to the repository's root.",
 	"test_changes.reason":   "Why the task cannot be met without changing it.",
@@ -108,6 +112,7 @@ func SchemaFor(brief task.Brief) (json.RawMessage, error) {
 		reflect.TypeFor[task.VerdictKind](): enum(task.Approved, task.Rejected),
 		reflect.TypeFor[task.Size]():        enum(task.Small, task.Large),
 		reflect.TypeFor[task.Severity]():    enum(task.Blocking, task.Note),
+		reflect.TypeFor[task.ReplyKind]():   enum(task.ReplyChanged, task.ReplyAnswered, task.ReplyDeclined),
 		reflect.TypeFor[task.Action]():      enum(offer...),
 		reflect.TypeFor[task.Duration]():    {Type: "string"},
 	}})
@@ -119,6 +124,9 @@ func SchemaFor(brief task.Brief) (json.RawMessage, error) {
 	}
 	if len(brief.Flags()) == 0 {
 		drop(schema, "answers")
+	}
+	if f := brief.Feedback(); f == nil || len(f.Items) == 0 || role != task.Worker {
+		drop(schema, "replies")
 	}
 	drop(schema, foreignFields[role]...)
 	if !slices.ContainsFunc(offer, task.Action.NamesTasks) {

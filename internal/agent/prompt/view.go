@@ -136,3 +136,21 @@ func (v view) FlagLines() (lines []string) {
 	}
 	return lines
 }
+
+// FeedbackItems quotes the items under the numbers by which replies name them.
+func (v view) FeedbackItems() (items []string) {
+	for i, quote := range v.Feedback().Quotes() {
+		items = append(items, fmt.Sprintf("Item %d:\n\n%s", i+1, request("feedback", true, quote)))
+	}
+	return items
+}
+
+// FeedbackReplies are those that a judge of the work rules on.
+func (v view) FeedbackReplies() (lines []string) {
+	if v.Subject != nil {
+		for _, r := range v.Subject.Replies {
+			lines = append(lines, fmt.Sprintf("Item %d, %s: %s", r.Item, r.Kind, r.Text))
+		}
+	}
+	return lines
+}
