@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/agent"
+	"github.com/belay/belay/internal/agent/kinds"
 	"github.com/belay/belay/internal/sys/proc"
 	"github.com/belay/belay/internal/sys/sandbox"
 	"github.com/belay/belay/internal/task"
@@ -54,6 +55,11 @@ type Config struct {
 // Rules are the configured set-up, checks, known failures and protected paths.
 func (c Config) Rules() task.Rules {
 	return task.Rules{Suite: task.Suite{Setup: c.Setup, Checks: c.Checks, KnownFailures: c.KnownFailures}, Protect: c.Protect}
+}
+
+// SecretVariables name the agents' keys and the forges' tokens, whatever they are called.
+func (c Config) SecretVariables() []string {
+	return append(kinds.KeyVariables(c.Agents), TokenVariables(c.Forges)...)
 }
 
 // Temporal names an outside server. The zero value leaves the choice to
@@ -115,13 +121,16 @@ func load(env proc.Env, repoRoot string, readRepo func() (layer, error)) (Config
 	return all.tidied(), nil
 }
 
-// tidied spells valid paths as git does.
+// tidied spells valid paths as git does, and kinds of forge in lower case.
 func (c Config) tidied() Config {
 	for i, check := range c.Checks {
 		c.Checks[i].Paths = tidy(check.Paths, tidyGlob)
 	}
 	for i, r := range c.Reviewers {
 		c.Reviewers[i].Instructions, c.Reviewers[i].Paths = strings.TrimSpace(r.Instructions), tidy(r.Paths, tidyGlob)
+	}
+	for i, f := range c.Forges {
+		c.Forges[i].Kind = strings.ToLower(f.Kind)
 	}
 	c.Copy, c.Protect = tidy(c.Copy, filepath.Clean), tidy(c.Protect, tidyGlob)
 	c.KnownFailures = tidy(c.KnownFailures, strings.TrimSpace)

@@ -51,6 +51,7 @@ func (m merged) validateForges() error {
 	var hosts []string
 	for i, f := range m.Forges {
 		key := fmt.Sprintf("forges[%d]", i)
+		f.Kind = strings.ToLower(f.Kind)
 		home, err := m.forgeHome(key, f.URL)
 		if err != nil {
 			return err
@@ -98,7 +99,7 @@ func (m merged) validateForge(key string, f Forge, publicKind string) error {
 		return m.errorf(key, "has no token_env; name the variable that holds its token, as in token_env: %s_TOKEN", strings.ToUpper(f.Kind))
 	case f.TokenEnv != "" && (!variableName.MatchString(f.TokenEnv) || pastedToken.MatchString(f.TokenEnv)):
 		return m.errorf(key+".token_env", "is not a variable's name; write the name, without $, and keep the token itself out of this file")
-	case m.has(key+".poll") && f.Poll < minPoll:
+	case f.Poll != 0 && f.Poll < minPoll:
 		return m.errorf(key+".poll", "must be at least %s; leave it out for the default", minPoll)
 	}
 	for i, bot := range f.Bots {

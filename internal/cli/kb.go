@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/config"
-	"github.com/belay/belay/internal/agent/kinds"
 	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/knowledge"
 	"github.com/belay/belay/internal/record"
@@ -83,7 +82,7 @@ func (k *kb) open(ctx context.Context) error {
 	if err != nil {
 		return usage(err)
 	}
-	secrets := repo.Secrets(ctx, secret.Gather(k.env, kinds.KeyVariables(cfg.Agents), repo.Root(), cfg.Copy), head, "")
+	secrets := repo.Secrets(ctx, secret.Gather(k.env, cfg.SecretVariables(), repo.Root(), cfg.Copy), head, "")
 	k.Base, k.head = knowledge.Open(repo, record.Store(cfg.Home.State).IndexDir(repo.ID()), secrets), head
 	return nil
 }

@@ -72,7 +72,7 @@ Ctrl-C only detaches. Running again with the same --id and text attaches.`,
 	f.StringVarP(&opts.file, "file", "f", "", "read the task, or a task list in YAML or JSON, from `FILE`")
 	f.StringArrayVar(&opts.attach, "attach", nil, attachUsage)
 	f.StringVar(&opts.goal, "goal", "", "have the project manager divide `TEXT` into tasks, and run them")
-	f.StringVar(&opts.Issue, "issue", "", "take the GitHub issue `N`, a number or a URL, as the task")
+	f.StringVar(&opts.Issue, "issue", "", "take the issue `N`, a number or a URL, as the task")
 	f.BoolVar(&opts.PullRequest, "pr", false, "push the result and open a pull request for it")
 	f.StringVar(&opts.Dir, "repo", ".", "work in the repository at `DIR`")
 	f.StringVar(&opts.ID, "id", "", "name the task `ID` (default: made from its text, or issue-N)")

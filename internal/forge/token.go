@@ -23,8 +23,10 @@ var (
 const minToken = 12
 
 // WithoutTokens returns env without the variables that hold a forge's token, under its own
-// name or another, or as one of git's settings. Those that match a name in passed stay.
-func WithoutTokens(env proc.Env, passed ...string) proc.Env {
+// name or another, or as one of git's settings. named are tokens whatever they are
+// called. Those that match a name in passed stay.
+func WithoutTokens(env proc.Env, named []string, passed ...string) proc.Env {
+	isToken := func(name string) bool { return tokenName.MatchString(name) || slices.Contains(named, name) }
 	passes := func(name string) bool {
 		return slices.ContainsFunc(passed, func(pattern string) bool {
 			ok, _ := path.Match(pattern, name)
@@ -34,7 +36,7 @@ func WithoutTokens(env proc.Env, passed ...string) proc.Env {
 	var tokens []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if tokenName.MatchString(name) && !passes(name) && len(strings.TrimSpace(value)) >= minToken {
+		if isToken(name) && !passes(name) && len(strings.TrimSpace(value)) >= minToken {
 			tokens = append(tokens, strings.TrimSpace(value))
 		}
 	}
@@ -46,7 +48,7 @@ func WithoutTokens(env proc.Env, passed ...string) proc.Env {
 	}
 	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
-		return (tokenName.MatchString(name) || holdsToken(value)) && !passes(name)
+		return (isToken(name) || holdsToken(value)) && !passes(name)
 	})
 }
 

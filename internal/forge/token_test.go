@@ -18,6 +18,7 @@ func TestWithoutTokens(t *testing.T) {
 			"ACTIONS_RUNTIME_TOKEN=a GITLAB_TOKEN=a GITLAB_ACCESS_TOKEN=a GL_TOKEN=a CI_JOB_TOKEN=a GITEA_TOKEN=a GITEA_SERVER_TOKEN=a FORGEJO_TOKEN=a"},
 		"others stay":      {env: "GH_TOKEN=a GH_HOST=a GITHUB_PATH=a HIGH_TOKEN=a", want: "GH_HOST=a GITHUB_PATH=a HIGH_TOKEN=a"},
 		"a copy":           {env: "CI_JOB_TOKEN=" + token + " CI_REPOSITORY_URL=https://ci:" + token + "@forge.example COPY=" + token},
+		"a token_env":      {env: "WORK=" + token + " COPY=" + token + " WORKER=a", want: "WORKER=a"},
 		"a named copy":     {env: "GH_TOKEN=" + token + " COPY=" + token, passed: "COPY", want: "COPY=" + token},
 		"a named token":    {env: "GH_TOKEN=" + token + " COPY=" + token + " GL_TOKEN=b", passed: "GH_*", want: "GH_TOKEN=" + token + " COPY=" + token},
 		"named git logins": {env: settings, passed: "GIT_CONFIG_*", want: settings},
@@ -25,7 +26,7 @@ func TestWithoutTokens(t *testing.T) {
 			want: "GIT_CONFIG_KEY_0=safe.directory GIT_CONFIG_VALUE_0=* GIT_CONFIG_KEY_1=remote.origin.url GIT_CONFIG_VALUE_1=https://forge.example/a.git GIT_CONFIG_COUNT=2"},
 	} {
 		env := strings.Fields(c.env)
-		got := forge.WithoutTokens(env, strings.Fields(c.passed)...)
+		got := forge.WithoutTokens(env, []string{"WORK"}, strings.Fields(c.passed)...)
 		if !slices.Equal(got, strings.Fields(c.want)) || strings.Join(env, " ") != c.env {
 			t.Errorf("%s: got %q, want %q; the argument is now %q", name, got, c.want, env)
 		}

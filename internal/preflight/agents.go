@@ -106,6 +106,7 @@ func NewLaunch(spec task.Spec, cfg config.Config, env []string) (record.Launch, 
 		Env:       env,
 		Agents:    map[task.AgentName]agent.Definition{},
 		Notify:    cfg.Notify,
+		Forges:    cfg.Forges,
 		ConfigDir: cfg.Home.Config,
 	}
 	for _, name := range AgentNames(spec) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/attachment"
+	"github.com/belay/belay/internal/forge/forges"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/record"
@@ -27,7 +28,7 @@ import (
 // Text, Issue and Tasks are required.
 type Request struct {
 	Text string
-	// Issue is the number or URL of a GitHub issue to take as the text.
+	// Issue is the number or URL of an issue to take as the text.
 	Issue string
 	// Tasks make it a project. So does Goal, which has Text divided into tasks.
 	Tasks []task.Item
@@ -47,7 +48,7 @@ type Request struct {
 	Dirty bool
 	// Into is a branch on which the result also lands.
 	Into string
-	// PullRequest has the result pushed, and proposed on GitHub.
+	// PullRequest has the result pushed, and proposed on its forge.
 	PullRequest bool
 	// Watch has that pull request looked after until it is merged or closed.
 	Watch bool
@@ -142,14 +143,14 @@ func (d *Draft) fill(ctx context.Context) (err error) {
 		return d.Repo.Uncommitted(ctx)
 	})
 	from := inBackground(func() (string, error) { return d.Repo.BranchNamed(ctx, req.Base), nil })
-	hub, err := d.connectGitHub(ctx)
-	if err == nil && req.Issue != "" {
-		err = d.readIssue(ctx, hub)
-	}
+	cfg, err := config.Load(req.Env, d.Repo.Root())
 	if err != nil {
 		return err
 	}
-	cfg, err := config.Load(req.Env, d.Repo.Root())
+	home, err := d.findForge(ctx, cfg)
+	if err == nil && req.Issue != "" {
+		err = d.readIssue(ctx, home)
+	}
 	if err != nil {
 		return err
 	}
@@ -165,12 +166,12 @@ func (d *Draft) fill(ctx context.Context) (err error) {
 		return err
 	}
 	if req.Issue != "" && req.ID == "" {
-		if err := d.chooseIssueID(record.Store(cfg.Home.State), hub); err != nil {
+		if err := d.chooseIssueID(record.Store(cfg.Home.State), home); err != nil {
 			return err
 		}
 	}
 	branchName := inBackground(func() (struct{}, error) { return struct{}{}, d.Repo.CheckBranchName(ctx, d.ID().Branch()) })
-	err = d.resolve(ctx, cfg, hub)
+	err = d.resolve(ctx, cfg, home)
 	_, errBranch := branchName()
 	if err == nil {
 		err = d.addAttachments(nil)
@@ -192,7 +193,7 @@ func inBackground[T any](call func() (T, error)) func() (T, error) {
 }
 
 // resolve chooses where the work starts and goes, who does it, and what verifies it.
-func (d *Draft) resolve(ctx context.Context, cfg config.Config, hub *githubRepo) error {
+func (d *Draft) resolve(ctx context.Context, cfg config.Config, home forges.Home) error {
 	isProject := d.Request.Tasks != nil || d.Request.Goal
 	d.Spec.Copy, d.Spec.Protect = cfg.Copy, cfg.Protect
 	if err := d.SetLimits(cfg.Limits); err != nil {
@@ -210,7 +211,7 @@ func (d *Draft) resolve(ctx context.Context, cfg config.Config, hub *githubRepo)
 		}
 	}
 	if d.Request.PullRequest {
-		if err := d.planPullRequest(ctx, hub); err != nil {
+		if err := d.planPullRequest(ctx, home); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/belay/belay/internal/forge/forges"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
 )
@@ -18,9 +19,9 @@ var ErrForeignID = errors.New("choose another with --id")
 
 // chooseIssueID gives the task of an issue the id that this repository has for it, or else
 // the first that is free.
-func (d *Draft) chooseIssueID(store record.Store, h *githubRepo) error {
+func (d *Draft) chooseIssueID(store record.Store, h forges.Home) error {
 	var free []task.ID
-	for _, id := range task.IssueIDs(d.Spec.Issue, path.Base(string(h.home.Name)), d.Spec.Repo) {
+	for _, id := range task.IssueIDs(d.Spec.Issue, path.Base(string(h.Name)), d.Spec.Repo) {
 		switch origin, err := store.Task(id).Origin(); {
 		case slices.Contains(d.Request.passedOver, id):
 		case errors.Is(err, fs.ErrNotExist):

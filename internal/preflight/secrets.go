@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/belay/belay/config"
-	"github.com/belay/belay/internal/agent/kinds"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/sys/secret"
@@ -17,7 +16,7 @@ import (
 // those that stand where nothing else could.
 func (d *Draft) maskSecrets(ctx context.Context, cfg config.Config) error {
 	req := &d.Request
-	d.secrets = secret.Gather(req.Env, kinds.KeyVariables(cfg.Agents), d.Repo.Root(), cfg.Copy).WithoutWords(func(word string) bool {
+	d.secrets = secret.Gather(req.Env, cfg.SecretVariables(), d.Repo.Root(), cfg.Copy).WithoutWords(func(word string) bool {
 		head, err := d.Repo.Resolve(ctx, "")
 		used, _ := d.Repo.ContainsText(ctx, head, word)
 		return err == nil && used
@@ -57,8 +56,8 @@ func Secrets(ctx context.Context, store record.Store, id task.ID, env []string) 
 	cfg, _ := config.Load(env, "")
 	origin, _ := store.Task(id).Origin()
 	launch, _ := store.Task(id).Launch()
-	set := secret.Gather(launch.Env, kinds.KeyVariables(launch.Agents), origin.RepoPath, origin.Spec.Copy).
-		Plus(secret.Gather(env, kinds.KeyVariables(cfg.Agents), "", nil))
+	set := secret.Gather(launch.Env, launch.SecretVariables(), origin.RepoPath, origin.Spec.Copy).
+		Plus(secret.Gather(env, cfg.SecretVariables(), "", nil))
 	return set.WithoutWords(func(word string) bool {
 		repo, err := git.Open(ctx, origin.RepoPath, env)
 		if err != nil || origin.RepoPath == "" {

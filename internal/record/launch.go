@@ -64,7 +64,12 @@ func openSandbox(s sandbox.Settings, checkout string) sandbox.Settings {
 // CommandEnv is the environment of all but Belay's own git and calls. It has a forge's
 // token only if the sandbox's settings name it, or also does.
 func (l Launch) CommandEnv(also ...string) proc.Env {
-	return forge.WithoutTokens(l.Env, slices.Concat(l.Sandbox.Env, also)...)
+	return forge.WithoutTokens(l.Env, config.TokenVariables(l.Forges), slices.Concat(l.Sandbox.Env, also)...)
+}
+
+// SecretVariables name the agents' keys and the forges' tokens.
+func (l Launch) SecretVariables() []string {
+	return config.Config{Agents: l.Agents, Forges: l.Forges}.SecretVariables()
 }
 
 // Origin returns fs.ErrNotExist for a task that this home never started.

@@ -74,7 +74,7 @@ func (s CloneSpec) Lock(ctx context.Context, dir string, reap bool) (*Clone, err
 // Secrets are the credentials in the environment, in the user's files that usually have some, and in
 // the settings that set-up is given, completed as [git.Repo.Secrets] says.
 func (s CloneSpec) Secrets(ctx context.Context, taskText string, clones ...string) secret.Set {
-	set := secret.Gather(s.Launch.Env, s.keyVariables(), s.Checkout.Root(), s.Copy)
+	set := secret.Gather(s.Launch.Env, s.Launch.SecretVariables(), s.Checkout.Root(), s.Copy)
 	if s.Launch.Sandbox.Mode != sandbox.None {
 		for _, file := range s.tools().Settings {
 			set = set.WithSettings(file.Path)

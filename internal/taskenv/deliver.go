@@ -10,7 +10,8 @@ import (
 
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/check/hook"
-	"github.com/belay/belay/internal/forge/github"
+	"github.com/belay/belay/internal/forge"
+	"github.com/belay/belay/internal/forge/forges"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/task"
 )
@@ -247,12 +248,12 @@ func (e *Env) Publish(ctx context.Context, in PublishInput) (PublishResult, erro
 	if err := e.addLandedTasks(ctx, &status, in.Landed); err != nil || status.Commit == "" || status.Commit == status.Base {
 		return PublishResult{}, err
 	}
-	client, err := e.connectGitHub(ctx, in.To.Host)
+	client, err := forges.Connect(ctx, e.launch.Env, e.launch.Forges, in.To.Host)
 	if err != nil {
 		return PublishResult{}, err
 	}
 	redact := func(text string) string { return e.secrets.Redact(client.Redact(text)) }
-	proposal := github.Proposal{PullRequest: in.To, Branch: status.Branch, Commit: status.Commit, Description: github.Describe(status, in.To.Issue, redact)}
+	proposal := forge.Proposal{PullRequest: in.To, Branch: status.Branch, Commit: status.Commit, Description: forge.Describe(status, in.To.Issue, redact)}
 	url, err := client.Propose(ctx, proposal, push)
 	if errors.Is(err, git.ErrRemoteBranchTaken) {
 		err = fmt.Errorf("%w; Belay never pushes by force, so rename or delete the branch there", err)
@@ -261,17 +262,6 @@ func (e *Env) Publish(ctx context.Context, in PublishInput) (PublishResult, erro
 		return PublishResult{}, errors.New(redact(err.Error())) // git may quote an address with its password
 	}
 	return PublishResult{URL: url}, nil
-}
-
-func (e *Env) connectGitHub(ctx context.Context, host string) (*github.Client, error) {
-	server, err := github.ServerOf(e.launch.Env)
-	if err != nil {
-		return nil, err
-	}
-	if server.Host != host {
-		return nil, fmt.Errorf("the pull request is for %s, but the environment is now for %s; set GH_HOST=%[1]s", host, server.Host)
-	}
-	return server.Connect(ctx, e.launch.Env)
 }
 
 // addLandedTasks adds what the records say of a project's tasks. Those may have

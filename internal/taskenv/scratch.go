@@ -42,7 +42,7 @@ func (s Scratch) CloneSpec(repo *git.Repo, cfg config.Config, env proc.Env, base
 	return CloneSpec{
 		Repo: repo, Checkout: repo, Base: base, Copy: cfg.Copy, Limits: cfg.Limits, Trusted: task.Trust(base, suite),
 		Commands: SuiteCommands(suite), Store: store, Record: store.Task(ScratchID),
-		Launch: record.Launch{Env: env, Agents: cfg.Agents, Sandbox: cfg.Sandbox, ConfigDir: cfg.Home.Config},
+		Launch: record.Launch{Env: env, Agents: cfg.Agents, Sandbox: cfg.Sandbox, Forges: cfg.Forges, ConfigDir: cfg.Home.Config},
 	}
 }
 

@@ -80,7 +80,7 @@ func Describe(def agent.Definition, env proc.Env) string {
 // Login checks the agent's access to its model, if its kind can.
 func Login(ctx context.Context, def agent.Definition, env proc.Env) login.Status {
 	if d, _ := Find(def.Kind); d.Login != nil {
-		return d.Login(ctx, def, forge.WithoutTokens(env, def.APIKeyEnv))
+		return d.Login(ctx, def, forge.WithoutTokens(env, nil, def.APIKeyEnv))
 	}
 	return login.Status{}
 }

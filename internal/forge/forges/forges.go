@@ -16,11 +16,12 @@ import (
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/forge"
+	"github.com/belay/belay/internal/forge/github"
 	"github.com/belay/belay/internal/sys/network"
 	"github.com/belay/belay/internal/sys/proc"
 )
 
-var drivers = map[string]forge.Driver{}
+var drivers = map[string]forge.Driver{"github": github.Driver}
 
 const (
 	publicGitHub = "github.com"
@@ -32,11 +33,13 @@ type server struct {
 	forge.Site
 	entry config.Forge
 	api   *url.URL
+	// taken are the variables that entries give to other servers.
+	taken []string
 }
 
 func serverAt(home *url.URL, entry config.Forge) server {
 	driver := drivers[entry.Kind]
-	return server{forge.Site{Host: forge.HostOf(home), Kind: driver.Kind, Name: driver.Name, Home: home}, entry, driver.API(home)}
+	return server{Site: forge.Site{Host: forge.HostOf(home), Kind: driver.Kind, Name: driver.Name, Home: home}, entry: entry, api: driver.API(home)}
 }
 
 // servers lists all that there are; the first that fits counts. The error is that of GitHub's
@@ -55,11 +58,20 @@ func servers(env proc.Env, configured []config.Forge) (all []server, err error) 
 	if err == nil {
 		all = append(all, hub)
 	}
-	return append(all, serverAt(&url.URL{Scheme: "https", Host: publicGitLab}, config.Forge{Kind: "gitlab"})), err
+	if _, ok := drivers["gitlab"]; ok {
+		all = append(all, serverAt(&url.URL{Scheme: "https", Host: publicGitLab}, config.Forge{Kind: "gitlab"}))
+	}
+	for i, s := range all {
+		for _, other := range all {
+			if other.entry.TokenEnv != "" && other.Host != s.Host {
+				all[i].taken = append(all[i].taken, other.entry.TokenEnv)
+			}
+		}
+	}
+	return all, err
 }
 
 // gitHubOf returns the server that GH_HOST names, or else GITHUB_API_URL, or else github.com.
-// It is the only one that gets the token in GitHub's variables unasked.
 func gitHubOf(env proc.Env) (server, error) {
 	named := strings.ToLower(env.Get("GH_HOST"))
 	home, err := url.Parse("https://" + cmp.Or(named, publicGitHub))
@@ -118,8 +130,9 @@ func (s server) token(ctx context.Context, env proc.Env) (forge.Token, error) {
 	if name == "" && s.Host == publicGitLab {
 		name = "GITLAB_TOKEN"
 		// GitLab's own client reads the same variable, for the server that this one names.
-		if other := strings.TrimPrefix(strings.TrimRight(env.Get("GITLAB_HOST"), "/"), "https://"); other != "" && !strings.EqualFold(other, publicGitLab) {
-			return forge.Token{}, errors.New("GITLAB_HOST says that GITLAB_TOKEN is for another server than gitlab.com; unset it, or give gitlab.com a token_env under forges in config.yaml")
+		host := strings.TrimPrefix(strings.TrimRight(env.Get("GITLAB_HOST"), "/"), "https://")
+		if slices.Contains(s.taken, name) || host != "" && !strings.EqualFold(host, publicGitLab) {
+			return forge.Token{}, errors.New("GITLAB_TOKEN is for another server than gitlab.com, as GITLAB_HOST or config.yaml says; give gitlab.com a token_env under forges in config.yaml")
 		}
 	}
 	value := strings.TrimSpace(env.Get(name))
@@ -135,7 +148,7 @@ func (s server) gitHubToken(ctx context.Context, env proc.Env) (string, error) {
 		names = append([]string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}, names...)
 	}
 	for _, name := range names {
-		if token := strings.TrimSpace(env.Get(name)); token != "" {
+		if token := strings.TrimSpace(env.Get(name)); token != "" && !slices.Contains(s.taken, name) {
 			return token, nil
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/agent/kinds"
 	"github.com/belay/belay/internal/agent/login"
+	"github.com/belay/belay/internal/forge"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/preflight"
 	"github.com/belay/belay/internal/sys/proc"
@@ -84,7 +85,7 @@ func (c *agentCheck) run(ctx context.Context, cfg config.Config, env proc.Env, l
 		return
 	}
 	c.found.grade("agent "+string(c.name), Healthy, kinds.Describe(definition, env))
-	status, health := kinds.Login(ctx, definition, env), failure[c.assigned]
+	status, health := kinds.Login(ctx, definition, forge.WithoutTokens(env, config.TokenVariables(cfg.Forges), definition.APIKeyEnv)), failure[c.assigned]
 	switch status.State {
 	case login.Accepted, login.LoggedIn:
 		health, c.works = Healthy, true

@@ -87,6 +87,7 @@ func Run(ctx context.Context, dir string, env []string, live bool) (r Report) {
 	r.Add("pipeline", strings.TrimPrefix(strings.Join(d.Notices, "\n"), "Pipeline: "), nil)
 	if repo != nil {
 		r.checks(ctx, repo, cfg, env)
+		r.forge(ctx, repo, cfg, env)
 		if len(cfg.Copy) > 0 {
 			r.Add("copy", strings.Join(cfg.Copy, ", "), repo.CheckCopy(cfg.Copy))
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/sys/secret"
@@ -37,8 +38,9 @@ func (c *collector) removeClones(ctx context.Context, t *candidate) (salvaged bo
 	}
 	point := git.Checkpoint{Task: t.id, Name: "leftover", Base: t.status.Base, Message: task.UnfinishedMessage, Text: spec.Text}
 	agents := filepath.Join(dir, record.AgentsClone)
+	own, _ := config.Load(c.Env, "") // broken settings must not keep work from being saved
 	point.Kept = &git.KeptStore{
-		Dir: t.rec.KeptDir(), Secrets: t.repo.Secrets(ctx, secret.Gather(c.Env, nil, t.repo.Root(), spec.Copy), t.status.Base, spec.Text, agents),
+		Dir: t.rec.KeptDir(), Secrets: t.repo.Secrets(ctx, secret.Gather(c.Env, own.SecretVariables(), t.repo.Root(), spec.Copy), t.status.Base, spec.Text, agents),
 		Record: func(k task.Kept) error {
 			c.result.Saved = append(c.result.Saved, KeptWork{t.id, k})
 			return t.rec.AddKept(ctx, k)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/check"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/sys/proc"
@@ -53,7 +54,8 @@ func Run(ctx context.Context, req Request) (result Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	v := &verification{Request: req, secrets: secret.FromEnv(req.Env)}
+	own, _ := config.Load(req.Env, "") // a fault in the settings is reported with the repository's
+	v := &verification{Request: req, secrets: secret.FromEnv(req.Env, config.TokenVariables(own.Forges)...)}
 	err = taskenv.InScratch(req.Env, "verify", func(scratch taskenv.Scratch) (err error) {
 		v.scratch = scratch
 		v.repo, err = repo.Aside(filepath.Join(string(scratch), "objects"))

@@ -1,4 +1,4 @@
-package github
+package forge
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ func FuzzAddresses(f *testing.F) {
 	for _, seed := range []string{"git@github.com:a/b.git", "https://github.com/a/.b/", "ssh://git@ssh.github.com:443/a/b", "https://github.com/a/b/issues/12#c", "#7", "github.com:a/..", "https://github.com.example.com/a/b"} {
 		f.Add(seed)
 	}
-	s := Server{Host: "github.com"}
+	s := site("github", "https://github.com")
 	f.Fuzz(func(t *testing.T, text string) {
 		remote, _ := s.RepoAt(text)
 		issue, number, err := s.ParseIssue(text)
@@ -23,7 +23,7 @@ func FuzzAddresses(f *testing.F) {
 				continue
 			}
 			// Both parts go into the path of a request.
-			if owner, name := repo.split(); url.PathEscape(owner) != owner || url.PathEscape(name) != name || strings.Trim(name, ".") == "" {
+			if owner, name := repo.Split(); url.PathEscape(owner) != owner || url.PathEscape(name) != name || strings.Trim(name, ".") == "" {
 				t.Errorf("%q would leave its path", repo)
 			}
 			if again, _, _ := s.ParseIssue(fmt.Sprintf("https://github.com/%s/issues/1", repo)); again != repo {
