@@ -17,11 +17,12 @@ import (
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/forge"
 	"github.com/belay/belay/internal/forge/github"
+	"github.com/belay/belay/internal/forge/gitlab"
 	"github.com/belay/belay/internal/sys/network"
 	"github.com/belay/belay/internal/sys/proc"
 )
 
-var drivers = map[string]forge.Driver{"github": github.Driver}
+var drivers = map[string]forge.Driver{"github": github.Driver, "gitlab": gitlab.Driver}
 
 const (
 	publicGitHub = "github.com"
@@ -58,9 +59,7 @@ func servers(env proc.Env, configured []config.Forge) (all []server, err error) 
 	if err == nil {
 		all = append(all, hub)
 	}
-	if _, ok := drivers["gitlab"]; ok {
-		all = append(all, serverAt(&url.URL{Scheme: "https", Host: publicGitLab}, config.Forge{Kind: "gitlab"}))
-	}
+	all = append(all, serverAt(&url.URL{Scheme: "https", Host: publicGitLab}, config.Forge{Kind: "gitlab"}))
 	for i, s := range all {
 		for _, other := range all {
 			if other.entry.TokenEnv != "" && other.Host != s.Host {
