@@ -36,6 +36,15 @@ func NewHTTPClient(api *url.URL, token string, base http.RoundTripper) *http.Cli
 // account stands for a token at an API.
 type account [sha256.Size]byte
 
+// AccountOf is the same for all of NewHTTPClient's clients for one token at one API, so that a
+// driver can remember things from poll to poll. Any other client has one of its own.
+func AccountOf(client *http.Client) any {
+	if t, ok := client.Transport.(*transport); ok {
+		return t.account
+	}
+	return client
+}
+
 type transport struct {
 	api     *url.URL
 	token   string

@@ -122,8 +122,8 @@ func (h *hub) withMarks(ctx context.Context, repo forge.Repo, number int, commen
 	for _, c := range comments {
 		fmt.Fprintf(hash, "%s %d %q\n", c.ID, c.updated.Unix(), c.Body)
 	}
-	key, digest := fmt.Sprint(repo, "#", number), [sha256.Size]byte(hash.Sum(nil))
-	marks := h.marks.get(key).value
+	key, digest := memoKey{h.account, fmt.Sprintf("%s#%d", repo, number)}, [sha256.Size]byte(hash.Sum(nil))
+	marks := lastMarks.get(key).value
 	if marks.digest != digest {
 		marks = knownMarks{digest: digest, hidden: map[string]bool{}, resolved: map[string]bool{}, editors: map[string]forge.User{}}
 		if err := h.markComments(ctx, comments, marks); err != nil && !unavailable(err) {
@@ -132,7 +132,7 @@ func (h *hub) withMarks(ctx context.Context, repo forge.Repo, number int, commen
 		if err := h.markThreads(ctx, repo, number, comments, marks); err != nil && !unavailable(err) {
 			return nil, err
 		}
-		h.marks.put(key, marks)
+		lastMarks.put(key, marks)
 	}
 	var marked []forge.Comment
 	for _, c := range comments {

@@ -25,19 +25,17 @@ func apiOf(home *url.URL) *url.URL {
 	return &url.URL{Scheme: home.Scheme, Host: home.Host, Path: strings.TrimRight(home.Path, "/") + "/api/v3/"}
 }
 
-// hub is one GitHub. What it remembers only saves quota.
+// hub is one GitHub, with one token.
 type hub struct {
 	rest *rest.Client
-	// marks has what GraphQL last said of each conversation.
-	marks memo[knownMarks]
-	// refusals has the lists that the token may not read, since each refusal counts against the quota.
-	refusals memo[error]
+	// account keys what outlives it, since it serves only one poll.
+	account any
 }
 
 func newHub(api *url.URL, client *http.Client) (forge.Forge, error) {
 	base := *api
 	base.Path = strings.TrimRight(base.Path, "/") + "/"
-	h := &hub{rest: rest.NewClient(client)}
+	h := &hub{rest: rest.NewClient(client), account: forge.AccountOf(client)}
 	h.rest.BaseURL, h.rest.UserAgent = &base, "belay"
 	// The library would go by the headers of cached answers.
 	h.rest.DisableRateLimitCheck = true

@@ -5,12 +5,25 @@ import (
 	"time"
 )
 
+// These only save quota.
+var (
+	// lastMarks has what GraphQL last said of each conversation.
+	lastMarks memo[knownMarks]
+	// refusals has the lists that a token may not read, since each refusal is charged.
+	refusals memo[error]
+)
+
 const maxMemo = 4096
 
 // memo remembers a bounded number of values. The zero memo is empty.
 type memo[V any] struct {
 	mu      sync.Mutex
-	entries map[string]memoEntry[V]
+	entries map[memoKey]memoEntry[V]
+}
+
+type memoKey struct {
+	account any
+	name    string
 }
 
 type memoEntry[V any] struct {
@@ -19,17 +32,17 @@ type memoEntry[V any] struct {
 }
 
 // get returns the zero entry for a key that it does not know.
-func (m *memo[V]) get(key string) memoEntry[V] {
+func (m *memo[V]) get(key memoKey) memoEntry[V] {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.entries[key]
 }
 
-func (m *memo[V]) put(key string, value V) {
+func (m *memo[V]) put(key memoKey, value V) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.entries == nil || len(m.entries) >= maxMemo {
-		m.entries = map[string]memoEntry[V]{}
+		m.entries = map[memoKey]memoEntry[V]{}
 	}
 	m.entries[key] = memoEntry[V]{value, time.Now()}
 }

@@ -70,17 +70,17 @@ func orUnread(what string, results []result, err error) ([]result, error) {
 }
 
 // refusalLife is how long a list that was forbidden is not asked for again.
-const refusalLife = time.Hour
+const refusalLife = 15 * time.Minute
 
 // optionalPages is allPages for a list that the token may have no right to.
 func optionalPages[T any](h *hub, repo forge.Repo, list string, read func(rest.ListOptions) ([]T, *rest.Response, error)) ([]T, error) {
-	key := string(repo) + " " + list
-	if known := h.refusals.get(key); time.Since(known.since) < refusalLife {
+	key := memoKey{h.account, string(repo) + " " + list}
+	if known := refusals.get(key); time.Since(known.since) < refusalLife {
 		return nil, known.value
 	}
 	all, err := allPages(read)
 	if forge.HasStatus(err, http.StatusForbidden) {
-		h.refusals.put(key, err)
+		refusals.put(key, err)
 	}
 	return all, err
 }
