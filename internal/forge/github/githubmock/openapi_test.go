@@ -135,7 +135,8 @@ paths:
 		if last := want[len(want)-1]; last == "{ref}" || last == "{basehead}" {
 			got = strings.SplitN(path, "/", len(want))
 		}
-		if len(got) != len(want) {
+		// {base}...{head} is an older name for {basehead}.
+		if len(got) != len(want) || strings.Contains(template, "}...{") {
 			continue
 		}
 		values := map[string]string{}
