@@ -16,13 +16,14 @@ import (
 
 	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/forge"
+	"github.com/belay/belay/internal/forge/gitea"
 	"github.com/belay/belay/internal/forge/github"
 	"github.com/belay/belay/internal/forge/gitlab"
 	"github.com/belay/belay/internal/sys/network"
 	"github.com/belay/belay/internal/sys/proc"
 )
 
-var drivers = map[string]forge.Driver{"github": github.Driver, "gitlab": gitlab.Driver}
+var drivers = map[string]forge.Driver{"gitea": gitea.Driver, "github": github.Driver, "gitlab": gitlab.Driver}
 
 const (
 	publicGitHub = "github.com"

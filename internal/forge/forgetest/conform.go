@@ -125,7 +125,8 @@ func (s *scene) awaitTip(repo forge.Repo, branch string, commit task.Commit) {
 	s.Helper()
 	Eventually(s, "the tip of "+branch, func() bool {
 		tip, err := s.forge.Tip(s.ctx, repo, branch)
-		if !forge.HasStatus(err, http.StatusNotFound) {
+		// Gitea fails until it has taken note of a repository's first push.
+		if !forge.HasStatus(err, http.StatusNotFound, http.StatusInternalServerError) {
 			s.must(err)
 		}
 		return tip == commit

@@ -32,17 +32,17 @@ func check(t *testing.T, err error) {
 }
 
 func makePrivate(s *giteatest.Server, repo forge.Repo) {
-	s.Call(owner, fmt.Sprintf("PUT /repos/%s/collaborators/%s", repo, stranger), object{"permission": "read"}, nil)
 	s.Call(owner, fmt.Sprintf("PATCH /repos/%s", repo), object{"private": true}, nil)
+	s.Call(owner, fmt.Sprintf("PUT /repos/%s/collaborators/%s", repo, stranger), object{"permission": "read"}, nil)
 }
 
 func TestWritersOfAnOrganisation(t *testing.T) {
 	s := giteatest.New(t)
-	s.Call(owner, "POST /orgs", object{"username": "org"}, nil)
-	s.Call(owner, "POST /orgs/org/repos", object{"name": "code", "private": true}, nil)
+	s.Call(owner, "POST /orgs", object{"username": "acme"}, nil)
+	s.Call(owner, "POST /orgs/acme/repos", object{"name": "code", "private": true}, nil)
 	addTeam := func(access string, members ...string) {
 		var team struct{ ID int }
-		s.Call(owner, "POST /orgs/org/teams", object{"name": access, "permission": "read", "includes_all_repositories": true, "units_map": object{"repo.code": access, "repo.pulls": access, "repo.issues": "read"}}, &team)
+		s.Call(owner, "POST /orgs/acme/teams", object{"name": access, "permission": "read", "includes_all_repositories": true, "units_map": object{"repo.code": access, "repo.pulls": access, "repo.issues": "read"}}, &team)
 		for _, member := range members {
 			s.Call(owner, fmt.Sprintf("PUT /teams/%d/members/%s", team.ID, member), nil, nil)
 		}
@@ -51,7 +51,7 @@ func TestWritersOfAnOrganisation(t *testing.T) {
 		t.Helper()
 		var got []string
 		for _, login := range []string{owner, agent, writer, stranger} {
-			may, err := forgetest.Connect(t, s, token).MayWrite(t.Context(), "org/code", forge.User{Login: login})
+			may, err := forgetest.Connect(t, s, token).MayWrite(t.Context(), "acme/code", forge.User{Login: login})
 			check(t, err)
 			if may {
 				got = append(got, login)
@@ -67,7 +67,7 @@ func TestWritersOfAnOrganisation(t *testing.T) {
 	addTeam("read", stranger)
 	expect(s.NewToken(agent, "write:repository", "read:user", "read:organization"), owner, agent, writer)
 	expect(s.Token(owner), owner, agent, writer)
-	if may, err := forgetest.Connect(t, s, s.Token(agent)).MayWrite(t.Context(), "org/code", forge.User{Login: stranger}); may || err != nil {
+	if may, err := forgetest.Connect(t, s, s.Token(agent)).MayWrite(t.Context(), "acme/code", forge.User{Login: stranger}); may || err != nil {
 		t.Errorf("without read:organization, whether a reader may write = %t, %v", may, err)
 	}
 
