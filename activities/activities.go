@@ -69,6 +69,7 @@ func (a *Activities) Register(r Registry) {
 	register(r, Release, inEnv(a, func(env *taskenv.Env, ctx context.Context, _ Scope) (CloseResult, error) { return env.Release(ctx) }))
 	register(r, Record, inHome(a, a.Home.Record))
 	register(r, Notify, inHome(a, a.Home.Notify))
+	a.registerWatch(r)
 	a.RegisterShared(r)
 }
 

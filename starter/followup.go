@@ -38,7 +38,11 @@ func (c *Client) Amend(ctx context.Context, id ID, req Request) (FollowUpResult,
 // Retry takes up a failed or cancelled task or project where it stopped, with req.Text as
 // guidance. It also takes the request's Env, Agent, Base and caps, which are for the whole task.
 func (c *Client) Retry(ctx context.Context, id ID, req Request) (FollowUpResult, error) {
-	return c.followUp(ctx, id, task.Retry, req)
+	result, err := c.followUp(ctx, id, task.Retry, req)
+	if w := c.watchOf(id); err == nil && w != nil && w.State == task.WatchUnopened {
+		_, err = c.Watch(ctx, id, Request{Env: req.Env})
+	}
+	return result, err
 }
 
 // Land sends a task's branch through the merge queue of req.Into, or else of the branch that the

@@ -44,6 +44,9 @@ func (c *Client) checkCollectable(ctx context.Context, id ID) error {
 	if err := errors.Join(err, c.checkServer(ctx, id)); err != nil {
 		return err
 	}
+	if c.watchOf(id).Active() {
+		return preflight.Refuse("%s is unchanged: its pull request is being watched; end that with belay watch --stop %[1]s", id)
+	}
 	if project := origin.Spec.Project; project != "" {
 		if status, err := c.store.Task(project).Status(); err == nil && !status.State.Ended() {
 			return preflight.Refuse("%s is unchanged: its project has not ended (it is %s); wait for that, or end it with belay cancel %s", id, status.State, project)

@@ -40,8 +40,11 @@ func (c *Client) Overview(ctx context.Context) ([]Status, error) { return c.list
 // Inbox returns the tasks that wait for a person, oldest first.
 func (c *Client) Inbox(ctx context.Context) ([]Status, error) {
 	statuses, err := c.list(ctx, nothing)
+	if err != nil {
+		return nil, err
+	}
 	slices.Reverse(statuses)
-	return slices.DeleteFunc(statuses, func(s Status) bool { return s.Question == nil }), err
+	return c.withWatcherQuestions(ctx, slices.DeleteFunc(statuses, func(s Status) bool { return s.Question == nil }))
 }
 
 func (c *Client) list(ctx context.Context, ended detail) ([]Status, error) {
@@ -58,6 +61,15 @@ func (c *Client) list(ctx context.Context, ended detail) ([]Status, error) {
 	}
 	if ended == nothing {
 		statuses = slices.DeleteFunc(statuses, func(s Status) bool { return s.State.Ended() })
+	}
+	watches, err := c.Watches(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range statuses {
+		if at := slices.IndexFunc(watches, func(w task.Watch) bool { return w.ID == statuses[i].ID }); at >= 0 {
+			statuses[i].Watch = &watches[at]
+		}
 	}
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(maxConcurrentReads)
@@ -88,7 +100,7 @@ func (c *Client) listed(ctx context.Context, id ID) (Status, error) {
 	if isRefusal(err) {
 		return Status{}, nil
 	}
-	status.Timeline, status.Tasks = nil, nil
+	status.Timeline, status.Tasks, status.Watch = nil, nil, c.watchOf(id)
 	return status, err
 }
 

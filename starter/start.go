@@ -42,6 +42,11 @@ func (c *Client) Start(ctx context.Context, d *Draft) (result StartResult, err e
 		result, err = c.start(ctx, conn, d)
 		return err
 	})
+	if err == nil && d.Request.Watch {
+		if status, _ := c.Recorded(d.ID()); !status.State.Ended() || status.PullRequestURL() != "" {
+			_, err = c.Watch(ctx, d.ID(), Request{Env: d.Request.Env})
+		}
+	}
 	if !errors.Is(err, preflight.ErrForeignID) {
 		return result, err
 	}

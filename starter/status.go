@@ -203,6 +203,10 @@ func (c *Client) current(ctx context.Context, id ID) (Status, error) {
 // complete adds what is too costly for each poll.
 func (c *Client) complete(ctx context.Context, status *Status) {
 	c.extendTimeline(status, 0)
+	status.Watch = c.watchOf(status.ID)
+	if status.Watch != nil {
+		c.resumeWatches(ctx, *status.Watch)
+	}
 	status.Tasks = slices.Clone(status.Tasks) // a follower has shown these to its caller
 	c.refreshTasks(ctx, status, func(Status) bool { return true })
 }

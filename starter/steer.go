@@ -41,6 +41,9 @@ const (
 // The answer's Base may be any name that the task's repository has for a commit. For a goal,
 // its Plan is the text of a task list.
 func (c *Client) Decide(ctx context.Context, id ID, answer Answer, env []string) (Status, error) {
+	if c.watcherAsks(id) {
+		return c.decideWatch(ctx, id, answer, env)
+	}
 	base, plan := string(answer.Base), answer.Plan
 	answer.Base, answer.Plan = "", nil
 	if answer.Message != "" {
@@ -202,6 +205,9 @@ func (c *Client) Cancel(ctx context.Context, id ID) (Status, error) {
 		if status.Unstarted {
 			return status, err
 		}
+	}
+	if err == nil && status.State.Ended() && c.watchOf(id).Active() {
+		return status, unchanged(id, fmt.Errorf("%w; to stop watching its pull request, use belay watch --stop %s", unended(status), id))
 	}
 	if err := cmp.Or(err, steerable(status, unended)); err != nil {
 		return status, err

@@ -92,8 +92,8 @@ func (t *terminations) handleAll(ctx context.Context) (failures error) {
 		closed = "ExecutionStatus != 'Running' AND ExecutionStatus != 'ContinuedAsNew'"
 	}
 	request := &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf(
-		"WorkflowId STARTS_WITH '%s' AND WorkflowType IN ('%s', '%s') AND %s AND CloseTime > '%s'",
-		task.ID("").WorkflowID(), workflows.TaskType, workflows.ProjectType, closed, t.since.UTC().Format(time.RFC3339))}
+		"WorkflowId STARTS_WITH 'belay/' AND WorkflowType IN ('%s', '%s', '%s') AND %s AND CloseTime > '%s'",
+		workflows.TaskType, workflows.ProjectType, workflows.WatchType, closed, t.since.UTC().Format(time.RFC3339))}
 	for {
 		page, err := t.client.ListWorkflow(ctx, request)
 		if err != nil {
@@ -124,6 +124,9 @@ func (t *terminations) handle(ctx context.Context, workflowID string) error {
 	if err != nil || latest.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED {
 		return err
 	}
+	if id, ok := strings.CutPrefix(workflowID, task.ID("").WatchID()); ok {
+		return t.stopWatch(task.ID(id))
+	}
 	spec, err := t.spec(ctx, workflowID)
 	if err != nil || spec.ID.WorkflowID() != workflowID {
 		return err
@@ -145,6 +148,14 @@ func (t *terminations) handle(ctx context.Context, workflowID string) error {
 	report.Why = record.Terminated // the record's reason has a path, which no history may
 	// A report that is repeated does no harm.
 	return t.client.SignalWorkflow(ctx, spec.Project.WorkflowID(), "", workflows.ReportSignal, report)
+}
+
+// stopWatch ends this home's copy of a watcher, which deletes its keys.
+func (t *terminations) stopWatch(id task.ID) error {
+	if state, _ := t.store.Watch(id); !state.Active() || !t.store.Server(id).Is(t.server) {
+		return nil
+	}
+	return t.store.StopWatch(id)
 }
 
 // copyEnd saves the last status of a shared task, which deletes the keys that it was started with.

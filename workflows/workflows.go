@@ -25,6 +25,7 @@ const (
 	ProjectManagerType = "ProjectManager"
 	OverseerType       = "Overseer"
 	ResearchType       = "Research"
+	WatchType          = "Watch"
 )
 
 // The queries and the signals of a task or a project.
@@ -79,6 +80,7 @@ func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(ProjectManager, workflow.RegisterOptions{Name: ProjectManagerType})
 	r.RegisterWorkflowWithOptions(Overseer, workflow.RegisterOptions{Name: OverseerType})
 	r.RegisterWorkflowWithOptions(Research, workflow.RegisterOptions{Name: ResearchType})
+	r.RegisterWorkflowWithOptions(Watch, workflow.RegisterOptions{Name: WatchType})
 }
 
 // since reports whether a run takes part in a change to a workflow's commands.

@@ -111,13 +111,20 @@ func (a *app) completeDecision(cmd *cobra.Command, args []string, typed string) 
 			if unended(s) {
 				s, _ = client.Recorded(s.ID)
 			}
-			return s.Question != nil || s.IsProject && unended(s) // for --all
+			w, _ := client.Store().Watch(s.ID)
+			return s.Question != nil || w.Question != nil || s.IsProject && unended(s) // for --all
 		})(cmd, args, typed)
 	}
 	o := completions{typed: typed}
 	if status, _ := client.Recorded(starter.ID(args[0])); status.Question != nil {
 		for _, choice := range view.Choices(status) {
 			o.add(string(choice.Action), choice.Effect)
+		}
+		return o.words, noFiles
+	}
+	if w, _ := client.Store().Watch(starter.ID(args[0])); w.Question != nil {
+		for _, action := range w.Question.Options {
+			o.add(string(action), "")
 		}
 		return o.words, noFiles
 	}

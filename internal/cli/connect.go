@@ -88,6 +88,9 @@ func (a *app) mentionResumed(state string) {
 	if len(active) > 0 {
 		a.progress.Line(fmt.Sprintf("Started the service, which resumes %s. To stop it again: belay stop", task.Count(len(active), "unfinished task")))
 	}
+	if watches, _ := record.Store(state).ActiveWatches(); len(watches) > 0 {
+		a.progress.Line(fmt.Sprintf("Started the service, which watches %s. To stop it again: belay stop", task.Count(len(watches), "pull request")))
+	}
 }
 
 // mentionOtherServers says which tasks of a list could not be asked.

@@ -74,6 +74,7 @@ Ctrl-C only detaches. Running again with the same --id and text attaches.`,
 	f.StringVar(&opts.goal, "goal", "", "have the project manager divide `TEXT` into tasks, and run them")
 	f.StringVar(&opts.Issue, "issue", "", "take the issue `N`, a number or a URL, as the task")
 	f.BoolVar(&opts.PullRequest, "pr", false, "push the result and open a pull request for it")
+	f.BoolVar(&opts.Watch, "watch", false, "with --pr: look after the pull request until it is merged or closed")
 	f.StringVar(&opts.Dir, "repo", ".", "work in the repository at `DIR`")
 	f.StringVar(&opts.ID, "id", "", "name the task `ID` (default: made from its text, or issue-N)")
 	f.StringVar(&opts.Base, "base", "", "start from `REF` (default: the --into branch, else HEAD)")

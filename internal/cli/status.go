@@ -64,6 +64,7 @@ func (a *app) list(ctx context.Context, client *starter.Client, all bool) error 
 		lead = a.progress // a script finds a header and one row for each task
 	}
 	lead.Agenda(client.Agenda(ctx, statuses, a.caller(), all), all)
+	lead.Watched(statuses)
 	printList()
 	return ctx.Err()
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/starter"
 )
 
@@ -60,15 +61,60 @@ expired.`,
 	f.BoolVar(&opts.list, "list", false, "list what is being watched")
 	f.StringVar(&opts.stop, "stop", "", "stop watching `ID`")
 	f.Float64Var(&opts.BudgetUSD, "budget", 0, "spend at most `USD` on all amendments of the pull request (default: limits.watch_budget_usd)")
+	_ = cmd.RegisterFlagCompletionFunc("stop", a.completeWatched) // the flag exists
 	return cmd
 }
 
-var errNoWatch = errors.New("watching is not available yet")
-
-func (a *app) watch(context.Context, *starter.Client, starter.ID, starter.Request) error {
-	return errNoWatch
+// watch returns once the pull request is open, or the task needs a person.
+func (a *app) watch(ctx context.Context, client *starter.Client, id starter.ID, req starter.Request) error {
+	w, err := client.Watch(ctx, id, req)
+	if err != nil {
+		return err
+	}
+	a.progress.Heading("Watching " + string(id))
+	status, err := client.StatusAtStart(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case status.PullRequestURL() == "":
+		return a.follow(ctx, client, id)
+	}
+	a.progress.Hint("Stop it", "belay watch --stop "+string(id))
+	return report(a, status, func(starter.Status) { a.out.Line(status.PullRequestURL() + ": " + string(w.State)) })
 }
 
-func (a *app) listWatches(context.Context, *starter.Client) error { return errNoWatch }
+func (a *app) completeWatched(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	o := completions{typed: typed}
+	if client := a.records(); client != nil {
+		watches, _ := client.Store().ActiveWatches()
+		for _, w := range watches {
+			o.add(string(w.ID), w.URL)
+		}
+	}
+	return o.words, noFiles
+}
 
-func (a *app) stopWatch(context.Context, *starter.Client, string) error { return errNoWatch }
+func (a *app) listWatches(ctx context.Context, client *starter.Client) error {
+	watches, err := client.Watches(ctx)
+	if err != nil {
+		return err
+	}
+	return report(a, append([]task.Watch{}, watches...), func(watches []task.Watch) {
+		if len(watches) == 0 {
+			a.out.Line("Nothing is being watched.")
+			return
+		}
+		a.out.Watches(watches)
+	})
+}
+
+func (a *app) stopWatch(ctx context.Context, client *starter.Client, name string) error {
+	w, err := client.StopWatch(ctx, starter.ID(name))
+	if err != nil {
+		return err
+	}
+	if status, err := client.Recorded(w.ID); err == nil && !status.State.Ended() {
+		a.progress.Hint("Its work goes on. To end that too", "belay cancel "+name)
+	}
+	return report(a, w, func(task.Watch) { a.out.Line("Stopped watching " + name + ".") })
+}

@@ -210,6 +210,9 @@ func (d *Draft) resolve(ctx context.Context, cfg config.Config, home forges.Home
 			return err
 		}
 	}
+	if d.Request.Watch && !d.Request.PullRequest {
+		return errors.New("--watch looks after a pull request; add --pr")
+	}
 	if d.Request.PullRequest {
 		if err := d.planPullRequest(ctx, home); err != nil {
 			return err

@@ -190,6 +190,10 @@ func (l launcher) busy(ctx context.Context, running *status) (bool, error) {
 		return conn.matches(ctx, conn.workingQuery())
 	}
 	store := record.Store(l.State)
+	watches, _ := store.ActiveWatches() // what cannot be read cannot be watched either
+	if slices.ContainsFunc(watches, func(w task.Watch) bool { return store.Server(w.ID).Is(running.server()) }) {
+		return true, nil
+	}
 	statuses, err := store.Unfinished()
 	return slices.ContainsFunc(statuses, func(s task.Status) bool {
 		if s.State != task.Running && s.State != task.Queued {

@@ -47,12 +47,13 @@ func LoginEnv(o Options) (proc.Env, error) {
 	return env, nil
 }
 
-// awaitNeed fails with errNotNeeded if every task has ended. It gives the network, which may
+// awaitNeed fails with errNotNeeded if every task and watcher has ended. It gives the network, which may
 // come up after the login, some minutes to reach an outside server.
 func (l launcher) awaitNeed(ctx context.Context) error {
 	const tries, pause = 30, 10 * time.Second
 	statuses, err := record.Store(l.State).Unfinished()
-	if err == nil && len(statuses) == 0 {
+	watches, _ := record.Store(l.State).ActiveWatches() // what cannot be read cannot be watched either
+	if err == nil && len(statuses) == 0 && len(watches) == 0 {
 		return errNotNeeded
 	}
 	for try := 1; !l.want.embedded(); try++ {

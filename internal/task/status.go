@@ -94,6 +94,9 @@ type Status struct {
 	// Collected is set once gc has removed the task's checkpoints and most of its record.
 	Collected Collected `json:"collected,omitzero"`
 
+	// Watch is set by a client, for a task whose pull request is or was watched.
+	Watch *Watch `json:"watch,omitempty"`
+
 	// Rescoped is set once the task differs from the request.
 	Rescoped *Rescoping `json:"rescoped,omitempty"`
 	Result   *Result    `json:"result,omitempty"`
@@ -186,6 +189,22 @@ func NewStatus(spec Spec, now time.Time) Status {
 
 // Unlanded reports whether the work was found to be no longer on the branch that it landed on.
 func (s *Status) Unlanded() bool { return s.Result != nil && s.Result.Unlanded != "" }
+
+// PullRequestURL is that of the work that was last delivered, if it has one.
+func (s *Status) PullRequestURL() string {
+	if s.Result != nil && s.Result.PullRequest != "" {
+		return s.Result.PullRequest
+	}
+	if s.Previous != nil {
+		return s.Previous.Result.PullRequest
+	}
+	return ""
+}
+
+// GivenUp reports whether a person has cancelled or abandoned the task.
+func (s *Status) GivenUp() bool {
+	return s.State == Cancelled || s.Failure != nil && strings.HasPrefix(s.Failure.Reason, "abandoned by the "+Person.Label()+":")
+}
 
 // UpdateSpent takes in a reading of the task's total spend.
 func (s *Status) UpdateSpent(total Spend) {

@@ -106,6 +106,7 @@ func (p *Printer) spentAndRecord(s task.Status) {
 			p.field(fmt.Sprintf("Amend %d", a.Number), plain, fmt.Sprintf("%s (%s; %s)", task.Clip(task.OneLine(a.Request), 80), outcome, cost(a.Spent)))
 		}
 	}
+	p.watch(s)
 	if s.Reopened.Number > 0 {
 		p.field("Spent", plain, fmt.Sprintf("%s in all; the last run took %s", spending(s), display.Took(s)))
 	} else {

@@ -27,6 +27,10 @@ func (p *Printer) Inbox(waiting []task.Status) {
 // Question prints what a waiting task asks, on one screen. Only an agent's own questions
 // may take more, since they are never cut.
 func (p *Printer) Question(s task.Status) {
+	if watcherAsks(s) {
+		p.watchQuestion(s)
+		return
+	}
 	q := s.Question
 	title := cut(fmt.Sprintf("%s waits for you: %s (question %d)", s.ID, subject(q.Topic), q.Number), screenColumns)
 	p.println(p.bold(warning, strings.Join(wrap(title, p.columns()), "\n")))
@@ -136,6 +140,9 @@ type Choice struct {
 
 // Choices explains the options of a waiting task.
 func Choices(s task.Status) []Choice {
+	if watcherAsks(s) {
+		return watchChoices(*s.Watch)
+	}
 	choices := make([]Choice, len(s.Question.Options))
 	for i, action := range s.Question.Options {
 		choices[i] = Choice{

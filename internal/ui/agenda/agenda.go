@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/belay/belay/internal/sys/shell"
@@ -83,6 +82,11 @@ func Stalled(statuses []task.Status) (items []Item) {
 			items = append(items, newItem(s, Resume, "paused", "belay resume "+id))
 		}
 	}
+	for i := range statuses {
+		if s := &statuses[i]; s.State.Ended() && s.Watch.Active() && s.Watch.Question != nil {
+			items = append(items, newItem(s, Answer, "its pull request: "+s.Watch.Question.Why, "belay inbox"))
+		}
+	}
 	return items
 }
 
@@ -91,12 +95,12 @@ const recent = 7 * 24 * time.Hour
 
 // FailedRecently needs no more of a task than a list has.
 func FailedRecently(s *task.Status, now time.Time) bool {
-	return s.State == task.Failed && now.Sub(s.Ended) < recent
+	return s.State == task.Failed && !s.Watch.Active() && now.Sub(s.Ended) < recent
 }
 
 // Failed offers to retry a task, unless its project has to do that or the user gave it up.
 func Failed(s *task.Status) (Item, bool) {
-	if s.Failure == nil || task.Retry.Check(*s) != nil || strings.HasPrefix(s.Failure.Reason, "abandoned by the "+task.Person.Label()+":") {
+	if s.Failure == nil || task.Retry.Check(*s) != nil || s.GivenUp() {
 		return Item{}, false
 	}
 	command, left := "belay retry "+string(s.ID), s.Budget.Less(s.Spent)
