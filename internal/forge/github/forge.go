@@ -1,3 +1,4 @@
+// Package github is the forge.Driver for GitHub.
 package github
 
 import (
@@ -102,6 +103,10 @@ func userOf(u *rest.User, association string) forge.User {
 }
 
 func (h *hub) Me(ctx context.Context) (forge.User, error) {
+	key := memoKey{account: h.account}
+	if known := apps.get(key); time.Since(known.since) < refusalLife {
+		return known.value, nil
+	}
 	me, _, err := h.rest.Users.Get(ctx, "")
 	if !unavailable(err) {
 		return userOf(me, ""), failure(err)
@@ -111,6 +116,7 @@ func (h *hub) Me(ctx context.Context) (forge.User, error) {
 	if err := h.query(ctx, viewerQuery, nil, &data); err != nil && !unavailable(err) {
 		return forge.User{}, err
 	}
+	apps.put(key, data.Viewer.user())
 	return data.Viewer.user(), nil
 }
 
@@ -141,12 +147,15 @@ func (h *hub) MayWrite(ctx context.Context, repo forge.Repo, user forge.User) (b
 		return user.Owner, nil
 	}
 	owner, name := repo.Split()
-	level, _, err := h.rest.Repositories.GetPermissionLevel(ctx, owner, name, url.PathEscape(user.Login))
+	level, err := unlessRefused(h, string(repo)+" @"+user.Login, func() (string, error) {
+		found, _, err := h.rest.Repositories.GetPermissionLevel(ctx, owner, name, url.PathEscape(user.Login))
+		return found.GetPermission(), failure(err)
+	}, http.StatusForbidden, http.StatusNotFound)
 	if unavailable(err) {
 		return false, nil
 	}
 	// A maintainer's permission is "write" here, and a triager's "read".
-	return level.GetPermission() == "admin" || level.GetPermission() == "write", failure(err)
+	return level == "admin" || level == "write", err
 }
 
 // badArgument is a refusal that needs no request.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	rest "github.com/google/go-github/v84/github"
 
@@ -69,20 +68,9 @@ func orUnread(what string, results []result, err error) ([]result, error) {
 	return results, err
 }
 
-// refusalLife is how long a list that was forbidden is not asked for again.
-const refusalLife = 15 * time.Minute
-
 // optionalPages is allPages for a list that the token may have no right to.
 func optionalPages[T any](h *hub, repo forge.Repo, list string, read func(rest.ListOptions) ([]T, *rest.Response, error)) ([]T, error) {
-	key := memoKey{h.account, string(repo) + " " + list}
-	if known := refusals.get(key); time.Since(known.since) < refusalLife {
-		return nil, known.value
-	}
-	all, err := allPages(read)
-	if forge.HasStatus(err, http.StatusForbidden) {
-		refusals.put(key, err)
-	}
-	return all, err
+	return unlessRefused(h, string(repo)+" "+list, func() ([]T, error) { return allPages(read) }, http.StatusForbidden)
 }
 
 func (h *hub) commitStatuses(ctx context.Context, repo forge.Repo, commit task.Commit) ([]result, error) {

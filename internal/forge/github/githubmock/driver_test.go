@@ -112,7 +112,7 @@ func TestAPIAddress(t *testing.T) {
 }
 
 func TestIdlePollsAreFree(t *testing.T) {
-	for _, forbidden := range []string{"/nothing", "/check-runs", "/status", "/graphql"} {
+	for _, forbidden := range []string{"/nothing", "/check-runs", "/status", "/graphql", "/user", "/permission"} {
 		t.Run(forbidden[1:], func(t *testing.T) {
 			s := newScene(t)
 			s.server.Refuse(forbidden, http.StatusForbidden)
@@ -127,6 +127,8 @@ func TestIdlePollsAreFree(t *testing.T) {
 				must(s.forge().Tip(t.Context(), s.repo, "main"))
 				must(s.forge().LabelledIssues(t.Context(), s.repo, "belay"))
 				must(s.forge().IssueComments(t.Context(), s.repo, issue))
+				must(s.forge().Me(t.Context()))
+				must(s.forge().MayWrite(t.Context(), s.repo, forge.User{Login: writer}))
 				s.comments()
 				s.outcomes()
 			}
@@ -297,7 +299,7 @@ func TestAppToken(t *testing.T) {
 	s.equal("its account", must(app.Me(t.Context())), s.comments()["Mine"].Author)
 	s.equal("a look-up that is forbidden", must(app.MayWrite(t.Context(), s.repo, forge.User{Login: writer})), false)
 	s.server.Refuse("/graphql", http.StatusNotFound)
-	s.equal("its account without GraphQL", must(app.Me(t.Context())), forge.User{})
+	s.equal("its account without GraphQL", must(forgetest.Connect(t, s.server, s.server.Token("other[bot]")).Me(t.Context())), forge.User{})
 }
 
 func TestFailures(t *testing.T) {

@@ -22,10 +22,10 @@ type repository struct {
 }
 
 func (r *repository) permission(login string) string {
-	switch {
-	case login == r.owner.login:
+	switch login {
+	case r.owner.login:
 		return "admin"
-	case login == forgetest.Agent || login == forgetest.Writer:
+	case forgetest.Agent, forgetest.Writer:
 		return "write"
 	default:
 		return "read"
