@@ -312,7 +312,7 @@ func spellValue(text string, t reflect.Type) string {
 // expand writes out the short form of a value of type t: a check given as its
 // command, a list given as its only item, and notify given as one string.
 func expand(n *yaml.Node, t reflect.Type, key string) *yaml.Node {
-	if n.Kind != yaml.ScalarNode || key == "reviewers" {
+	if n.Kind != yaml.ScalarNode || key == "reviewers" || key == "forges" {
 		return n
 	}
 	of := func(kind yaml.Kind, words ...string) *yaml.Node {
@@ -402,6 +402,8 @@ func example(t reflect.Type, n *yaml.Node) string {
 		return "{default: {kind: claude}}"
 	case reflect.TypeFor[task.RoleAgents]():
 		return "{reviewer: NAME}"
+	case reflect.TypeFor[Forge]():
+		return "{url: URL, kind: gitea, token_env: NAME}"
 	case reflect.TypeFor[task.ExtraReviewer]():
 		return "{name: money, instructions: Amounts are whole cents.}"
 	default:
