@@ -17,6 +17,7 @@ import (
 	"github.com/belay/belay/activities"
 	"github.com/belay/belay/internal/project"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/watch"
 	"github.com/belay/belay/workflows"
 )
 
@@ -36,6 +37,7 @@ func TestStoredNames(t *testing.T) {
 		"signal " + workflows.GuidanceSignal: task.Guidance{},
 		"signal " + workflows.ControlSignal:  task.Control{},
 		"signal " + workflows.ReportSignal:   project.Report{},
+		"signal " + workflows.WatchSignal:    watch.Order{},
 		"signal reply":                       project.Reply{},
 		"signal ticket":                      workflows.Ticket{},
 		"signal claim":                       workflows.TicketCheck{},

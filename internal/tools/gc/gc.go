@@ -76,6 +76,8 @@ var (
 	errNotDue   = errors.New("it is not due to go")
 )
 
+var errWatched = errors.New("its pull request is being watched")
+
 var errReopened = errors.New("a follow-up has been started, which its record does not show yet")
 
 type collector struct {
@@ -232,6 +234,9 @@ func (c *collector) open(ctx context.Context, id task.ID, project *candidate) *c
 	t.stays = t.read(project)
 	if t.stays == nil {
 		t.stays = c.dropKeys(ctx, t)
+	}
+	if state, _ := c.store.Watch(id); t.stays == nil && state.Active() {
+		t.stays = errWatched
 	}
 	return t
 }
