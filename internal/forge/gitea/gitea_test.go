@@ -91,6 +91,7 @@ func TestLabellingWithoutHistory(t *testing.T) {
 		{"a writer's comment", stranger, []func(int){comment(writer)}, false},
 		{"an edit", stranger, []func(int){edit(stranger)}, true},
 		{"an edit behind a comment", stranger, []func(int){edit(stranger), comment(stranger)}, true},
+		{"an edit that Belay has reported", stranger, []func(int){edit(stranger), comment(agent), comment(writer)}, true},
 		{"an edit of a writer's issue", writer, []func(int){edit(writer), comment(stranger)}, false},
 	}
 	for _, c := range cases {

@@ -17,7 +17,6 @@ import (
 
 // event is an entry of an issue's timeline. A new body makes none.
 type event struct {
-	ID         int64
 	Type, Body string
 	User       *sdk.User
 	Label      *sdk.Label
@@ -93,7 +92,8 @@ func editorsSince(history []revision, since time.Time) []forge.User {
 
 // possibleEditors does without the history. Only writers and the author can edit, so only a
 // stranger's issue is in doubt. All that an edit leaves is the time of the issue's last change,
-// and any later event covers that: a writer's event is believed, and a stranger's is not.
+// which any later event covers. A writer's event is believed. A stranger's may be meant to cover
+// one, and a comment by the token's account may be Belay's own report of one.
 func (s *server) possibleEditors(ctx context.Context, repo forge.Repo, number int, since []event) ([]forge.User, error) {
 	i, err := s.Issue(ctx, repo, number)
 	if err != nil {
@@ -102,6 +102,11 @@ func (s *server) possibleEditors(ctx context.Context, repo forge.Repo, number in
 	if may, err := s.MayWrite(ctx, repo, i.Author); may || err != nil {
 		return nil, err
 	}
+	me, err := s.Me(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unnamed := []forge.User{{}}
 	var explained time.Time
 	writers := map[forge.User]bool{}
 	for _, e := range since {
@@ -111,13 +116,14 @@ func (s *server) possibleEditors(ctx context.Context, repo forge.Repo, number in
 				return nil, err
 			}
 		}
-		if writers[by] {
-			explained = slices.MaxFunc([]time.Time{explained, e.Created, e.Updated}, time.Time.Compare)
+		if !writers[by] || e.Type == "comment" && (by == me || me == forge.User{}) {
+			return unnamed, nil
 		}
+		explained = slices.MaxFunc([]time.Time{explained, e.Created, e.Updated}, time.Time.Compare)
 	}
 	// An event and its issue are stamped one after the other, in whole seconds.
 	if i.Updated.After(explained.Add(time.Second)) {
-		return []forge.User{{}}, nil
+		return unnamed, nil
 	}
 	return nil, nil
 }
