@@ -20,7 +20,8 @@ const maxChildDepth = 2
 
 // run is a job or an external status. They are numbered in one sequence.
 type run struct {
-	id int64
+	id  int64
+	ref string
 	forge.Status
 }
 
@@ -34,17 +35,29 @@ func (c *client) Statuses(ctx context.Context, repo forge.Repo, commit task.Comm
 	if err != nil {
 		return nil, err
 	}
-	latest := map[string]run{}
-	for _, r := range runs {
-		if other, ok := latest[r.Name]; !ok || r.id > other.id {
-			latest[r.Name] = r
+	return current(runs), nil
+}
+
+// current keeps a name's latest run for each ref, and the worst of those. A commit can have a
+// pipeline for its branch and one for its merge request, and neither replaces the other.
+func current(runs []run) []forge.Status {
+	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(a.id, b.id) })
+	latest := map[[2]string]int{}
+	for i, r := range runs {
+		latest[[2]string{r.Name, r.ref}] = i
+	}
+	order := []forge.Outcome{forge.Passed, forge.Pending, forge.Broken, forge.Failed}
+	var statuses []forge.Status
+	for _, i := range slices.Sorted(maps.Values(latest)) {
+		r := runs[i]
+		switch at := slices.IndexFunc(statuses, func(s forge.Status) bool { return s.Name == r.Name }); {
+		case at < 0:
+			statuses = append(statuses, r.Status)
+		case slices.Index(order, r.Outcome) >= slices.Index(order, statuses[at].Outcome):
+			statuses[at] = r.Status
 		}
 	}
-	var statuses []forge.Status
-	for _, r := range slices.SortedFunc(maps.Values(latest), func(a, b run) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.Name, b.Name)) }) {
-		statuses = append(statuses, r.Status)
-	}
-	return statuses, nil
+	return statuses
 }
 
 func (c *client) hasNoCI(ctx context.Context, repo forge.Repo) bool {
@@ -71,7 +84,10 @@ func (c *client) runs(ctx context.Context, repo forge.Repo, commit task.Commit) 
 		if err != nil {
 			return nil, err
 		}
-		runs = append(runs, found...)
+		for _, r := range found {
+			r.ref = p.Ref
+			runs = append(runs, r)
+		}
 	}
 	for _, s := range reported {
 		// What is left is of earlier pipelines, where only an external status, which has a link, still counts.
@@ -124,6 +140,7 @@ func (w pipelineWalk) pipeline(ctx context.Context, p *gl.PipelineInfo, depth in
 		runs = append(runs, r)
 	}
 	triggers, _, err := list(func(page gl.ListOptions) ([]*gl.Bridge, *gl.Response, error) {
+		//nolint:staticcheck // No server before 19.2 has the route that succeeds this one.
 		return w.api.Jobs.ListPipelineBridges(string(w.repo), p.ID, &gl.ListJobsOptions{ListOptions: page}, gl.WithContext(ctx))
 	})
 	if err != nil {
@@ -181,11 +198,13 @@ func (w pipelineWalk) withOwnStatus(ctx context.Context, p *gl.PipelineInfo, run
 }
 
 func newRun(id int64, name, url, description string, o forge.Outcome) run {
-	return run{id, forge.Status{Name: name, ID: strconv.FormatInt(id, 10), Outcome: o, Description: description, URL: url}}
+	return run{id: id, Status: forge.Status{Name: name, ID: strconv.FormatInt(id, 10), Outcome: o, Description: description, URL: url}}
 }
 
 func external(s *gl.CommitStatus) run {
-	return newRun(s.ID, s.Name, s.TargetURL, s.Description, outcome(s.Status, "", s.AllowFailure))
+	r := newRun(s.ID, s.Name, s.TargetURL, s.Description, outcome(s.Status, "", s.AllowFailure))
+	r.ref = s.Ref
+	return r
 }
 
 // outcome takes a status that it does not know for pending, and a reason that it does not know for the code's.

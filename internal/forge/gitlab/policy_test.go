@@ -6,12 +6,26 @@ import (
 	"testing"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"github.com/belay/belay/internal/forge"
 )
 
 func TestConflicts(t *testing.T) {
 	for status, want := range map[string]bool{"conflict": true, "ci_must_pass": true, "": true, "checking": false, "commits_status": false} {
 		if got := conflicts(&gl.BasicMergeRequest{HasConflicts: true, DetailedMergeStatus: status}); got != want {
 			t.Errorf("has_conflicts with %q: got %t", status, got)
+		}
+	}
+}
+
+func TestOnlyARunForTheSameRefReplacesAFailure(t *testing.T) {
+	for ref, want := range map[string]forge.Outcome{"topic": forge.Passed, "refs/merge-requests/1/head": forge.Failed} {
+		got := current([]run{
+			{2, ref, forge.Status{Name: "test", Outcome: forge.Passed}},
+			{1, "topic", forge.Status{Name: "test", Outcome: forge.Failed}},
+		})
+		if len(got) != 1 || got[0].Outcome != want {
+			t.Errorf("after a pass for %s: got %+v", ref, got)
 		}
 	}
 }

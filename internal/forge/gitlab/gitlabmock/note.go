@@ -153,7 +153,7 @@ func (s *Server) note(i *item, n *note) object {
 	resolvable := i.change != nil && !n.system && !t.individual()
 	o := object{
 		"id": n.id, "type": nil, "body": n.body, "author": s.user(n.author), "created_at": n.created, "system": n.system,
-		"noteable_iid": i.iid, "resolvable": resolvable, "internal": n.internal, "confidential": n.internal,
+		"resolvable": resolvable, "internal": n.internal, "confidential": n.internal,
 	}
 	if resolvable {
 		o["type"], o["resolved"] = "DiscussionNote", t.resolved
