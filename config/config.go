@@ -80,8 +80,13 @@ func Load(env proc.Env, repoRoot string) (Config, error) {
 	})
 }
 
-// LoadForChecks is Load with the content of a commit's belay.yaml, which errors call by name.
-// It passes over what that says of agents, which this user need not have.
+// LoadCommitted is Load with the content of a commit's belay.yaml, which errors call by name.
+func LoadCommitted(env proc.Env, repoRoot, name string, content []byte) (Config, error) {
+	return load(env, repoRoot, func() (layer, error) { return decodeRepoFile(name, content) })
+}
+
+// LoadForChecks is LoadCommitted, but passes over what the file
+// says of agents, which this user need not have.
 func LoadForChecks(env proc.Env, repoRoot, name string, content []byte) (Config, error) {
 	return load(env, repoRoot, func() (layer, error) {
 		repo, err := decodeRepoFile(name, content)

@@ -101,7 +101,7 @@ func (u *intakeUser) killAt(method, suffix string) <-chan struct{} {
 			once.Do(func() {
 				defer close(killed)
 				var service struct{ PID int }
-				data, err := os.ReadFile(filepath.Join(u.dir, "home", "service", "SERVICEFILE"))
+				data, err := os.ReadFile(filepath.Join(u.dir, "home", "service", "running.json"))
 				if err != nil || json.Unmarshal(data, &service) != nil || service.PID <= 0 {
 					u.t.Errorf("no service: %s, %v", data, err)
 					return

@@ -52,6 +52,8 @@ type Request struct {
 	PullRequest bool
 	// Watch has that pull request looked after until it is merged or closed.
 	Watch bool
+	// Label is the one for which a watcher starts the task. Its base and its belay.yaml are then the forge's.
+	Label string
 	// Agent takes every role, whatever the configuration says.
 	Agent string
 	// Pipeline replaces the configured one. In a project, a task's own comes first.
@@ -132,18 +134,21 @@ func (d *Draft) fill(ctx context.Context) (err error) {
 		return err
 	}
 	d.Repo, err = git.Open(ctx, req.Dir, req.Env)
+	if err == nil && req.Label != "" {
+		err = d.fetchDefaultBranch(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	d.Spec.Folder = folderIn(d.Repo.Root(), req.Dir)
 	unseen := inBackground(func() (git.Uncommitted, error) {
-		if req.Dirty {
+		if req.Dirty || req.Label != "" {
 			return nil, nil
 		}
 		return d.Repo.Uncommitted(ctx)
 	})
 	from := inBackground(func() (string, error) { return d.Repo.BranchNamed(ctx, req.Base), nil })
-	cfg, err := config.Load(req.Env, d.Repo.Root())
+	cfg, err := d.loadConfig(ctx)
 	if err != nil {
 		return err
 	}
@@ -176,7 +181,9 @@ func (d *Draft) fill(ctx context.Context) (err error) {
 	if err == nil {
 		err = d.addAttachments(nil)
 	}
-	d.Spec.From, _ = from()
+	if named, _ := from(); req.Label == "" {
+		d.Spec.From = named
+	}
 	if task.IsOwnBranch(d.Spec.From) || task.IsOwnBranch(req.Into) {
 		d.Spec.Trusted = task.Trusted{} // the base may hold agents' unmerged work
 	}

@@ -25,6 +25,8 @@ type Spec struct {
 	Unseen   []string          `json:"unseen,omitempty"`
 	// Issue is the number of the one that Text came from.
 	Issue int `json:"issue,omitempty"`
+	// Label is the one on that issue for which a watcher started the task.
+	Label string `json:"label,omitempty"`
 	// Amends is set when Text is an amendment's request. Guidance up to the event
 	// GuidanceAfter was for the runs before it.
 	Amends        *Background `json:"amends,omitempty"`

@@ -28,7 +28,7 @@ type IssueTasks interface {
 	// FinishStart completes a start that may have been cut off.
 	FinishStart(ctx context.Context, id task.ID, req preflight.Request) error
 	// Instruct gives the answer with nothing else: no setting, file or budget comes with it.
-	Instruct(ctx context.Context, id task.ID, question int, message string) error
+	Instruct(ctx context.Context, id task.ID, question int, message string, env []string) error
 }
 
 // PollIntakeInput names a watcher, and the issues whose tasks it follows.
@@ -68,8 +68,8 @@ type labelClient struct {
 	settings string
 }
 
-// connect reads the user's settings anew, so that a change to them needs no restart.
-func (w *Watcher) connect(ctx context.Context, req record.IntakeRequest) (*intake, error) {
+// openIntake reads the user's settings anew, so that a change to them needs no restart.
+func (w *Watcher) openIntake(ctx context.Context, req record.IntakeRequest) (*intake, error) {
 	in := &intake{Watcher: w, req: req, repo: forge.Repo(req.Repo), writers: map[string]bool{}}
 	cfg, err := config.Load(req.Env, "")
 	if err != nil {
@@ -111,7 +111,7 @@ func (w *Watcher) PollIntake(ctx context.Context, input PollIntakeInput) (poll w
 	if err != nil {
 		return poll, err
 	}
-	in, err := w.connect(ctx, req)
+	in, err := w.openIntake(ctx, req)
 	if err == nil {
 		poll.Interval, poll.Parallel = in.forge.Poll, in.limits.Parallel
 		poll.Issues, err = in.sightings(ctx, input)
@@ -128,7 +128,7 @@ func (w *Watcher) PollIntake(ctx context.Context, input PollIntakeInput) (poll w
 func (in *intake) sightings(ctx context.Context, input PollIntakeInput) ([]watch.Sighting, error) {
 	labelled, err := in.forge.LabelledIssues(ctx, in.repo, in.req.Label)
 	if err != nil {
-		return nil, err
+		return nil, in.forge.Explain("list the issues of "+in.req.Repo, err)
 	}
 	followed, err := in.followed(input)
 	if err != nil {
@@ -198,7 +198,7 @@ func (w *Watcher) HandleIssue(ctx context.Context, input HandleIssueInput) (outc
 	if err != nil {
 		return outcome, err
 	}
-	in, err := w.connect(ctx, req)
+	in, err := w.openIntake(ctx, req)
 	switch step := input.Step; {
 	case err != nil:
 	case step.Action == watch.TakeIssue:

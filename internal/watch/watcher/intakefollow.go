@@ -24,7 +24,7 @@ func commentKey(s task.Status, about any) string {
 // quoter makes a model's words fit for an issue, which anyone may be able to read.
 func (in *intake) quoter(ctx context.Context, id task.ID) func(string) string {
 	return func(text string) string {
-		return in.forge.Quote(in.forge.Redact(preflight.Secrets(ctx, in.Store, id, in.req.Env).Mask(text)))
+		return in.forge.Quote(preflight.Secrets(ctx, in.Store, id, in.req.Env).Mask(text))
 	}
 }
 
@@ -46,7 +46,7 @@ func (in *intake) relay(ctx context.Context, s watch.Sighting) (watch.IssueOutco
 			return going, err
 		}
 		if text != "" {
-			return going, in.Tasks.Instruct(ctx, s.Task, q.Number, watch.ReplyAsInstructions(reply.Author, text))
+			return going, in.Tasks.Instruct(ctx, s.Task, q.Number, watch.ReplyAsInstructions(reply.Author, text), in.req.Env)
 		}
 	}
 	return watch.IssueOutcome{State: watch.IssueStarted, Why: "it waits for a writer's reply"}, nil
