@@ -70,6 +70,7 @@ func (a *Activities) Register(r Registry) {
 	register(r, Record, inHome(a, a.Home.Record))
 	register(r, Notify, inHome(a, a.Home.Notify))
 	a.registerWatch(r)
+	a.registerIntake(r)
 	a.RegisterShared(r)
 }
 

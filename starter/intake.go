@@ -55,7 +55,7 @@ func (c *Client) WatchLabel(ctx context.Context, req Request) (watched LabelWatc
 		defer cancel()
 		id := intakeWorkflowID(in.Key())
 		_, err = conn.Client.SignalWithStartWorkflow(ctx, id, workflows.RenewSignal, nil, client.StartWorkflowOptions{
-			TaskQueue: conn.Queue, StaticSummary: task.EscapeMarkdown(in.Repo + ": " + in.Label),
+			TaskQueue: conn.Queue, WorkflowTaskTimeout: embeddedWorkflowTaskTimeout, StaticSummary: task.EscapeMarkdown(in.Repo + ": " + in.Label),
 		}, workflows.IntakeType, workflows.IntakeInput{Key: in.Key(), Queue: conn.Queue})
 		if err != nil {
 			return fmt.Errorf("start the watcher: %w; run the command again", err)
@@ -68,9 +68,12 @@ func (c *Client) WatchLabel(ctx context.Context, req Request) (watched LabelWatc
 	return c.labelWatch(in), d.Notices, err
 }
 
-// LabelWatches lists the labels that are being watched. It needs no service.
-func (c *Client) LabelWatches() ([]LabelWatch, error) {
+// LabelWatches lists the labels that are being watched. It starts the service for them, if that is down.
+func (c *Client) LabelWatches(ctx context.Context) ([]LabelWatch, error) {
 	requests, err := c.intakeRequests()
+	if requests != nil && c.opts.Dial != nil {
+		_ = c.withConnection(ctx, func(Connection) error { return nil }) // the records answer without it
+	}
 	var watches []LabelWatch
 	for _, req := range requests {
 		watches = append(watches, c.labelWatch(req))
@@ -123,26 +126,39 @@ func (c *Client) StopLabel(ctx context.Context, label string, caller Caller) (st
 
 // StartAsDrafted is Start for a caller that has checked the draft's text, which another id would have read again.
 func (c *Client) StartAsDrafted(ctx context.Context, d *Draft) error {
-	return c.withConnection(ctx, func(conn Connection) error {
-		_, err := c.start(ctx, conn, d)
+	var started StartResult
+	err := c.withConnection(ctx, func(conn Connection) (err error) {
+		started, err = c.start(ctx, conn, d)
 		return err
 	})
-}
-
-// FinishStart starts the workflow of a task that has only its record, as after a crash between the two.
-func (c *Client) FinishStart(ctx context.Context, id ID, req Request) error {
-	rec := c.store.Task(id)
-	origin, errOrigin := rec.Origin()
-	status, errStatus := rec.Status()
-	if err := errors.Join(errOrigin, errStatus); err != nil || status.Seq() > 0 || status.State.Ended() {
+	if err != nil || started.Attached {
 		return err
 	}
-	return c.withConnection(ctx, func(conn Connection) error {
-		if err := execute(ctx, conn, origin.Spec); !is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
-			return err
-		}
-		return nil
-	})
+	return c.ensureWatch(ctx, d.ID(), d.Request.Env)
+}
+
+// FinishStart does what a crash may have left undone, once a task has its record.
+func (c *Client) FinishStart(ctx context.Context, id ID, env []string) error {
+	origin, errOrigin := c.store.Task(id).Origin()
+	status, errStatus := c.Recorded(id)
+	err := errors.Join(errOrigin, errStatus)
+	if err == nil && status.Seq() == 0 && !status.State.Ended() {
+		err = c.withConnection(ctx, func(conn Connection) error { return execute(ctx, conn, origin.Spec) })
+	}
+	if err != nil && !is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+		return err
+	}
+	return c.ensureWatch(ctx, id, env)
+}
+
+// ensureWatch leaves alone a watcher that has ended, or that a person has stopped.
+func (c *Client) ensureWatch(ctx context.Context, id ID, env []string) error {
+	status, err := c.Recorded(id)
+	if err != nil || c.watchOf(id) != nil || status.IsCollected() || status.State.Ended() && status.PullRequestURL() == "" {
+		return err
+	}
+	_, err = c.Watch(ctx, id, Request{Env: env})
+	return err
 }
 
 // Instruct answers a question with instructions, if it is still open. Unlike Decide it takes

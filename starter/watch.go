@@ -80,7 +80,9 @@ func (c *Client) watchable(ctx context.Context, id ID, env []string) (state watc
 		return state, cfg, unchanged(id, fmt.Errorf("it has ended (%s) without a pull request; see belay status %s", status.State, id))
 	}
 	cfg, err = config.Load(env, "")
-	if err == nil && isDir(origin.RepoPath) {
+	if origin.Spec.Label != "" { // the checkout has no say in a label's task
+		cfg.Limits = origin.Spec.Limits
+	} else if err == nil && isDir(origin.RepoPath) {
 		cfg, err = config.Load(env, origin.RepoPath)
 	}
 	if err == nil {

@@ -81,6 +81,7 @@ func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(Overseer, workflow.RegisterOptions{Name: OverseerType})
 	r.RegisterWorkflowWithOptions(Research, workflow.RegisterOptions{Name: ResearchType})
 	r.RegisterWorkflowWithOptions(Watch, workflow.RegisterOptions{Name: WatchType})
+	r.RegisterWorkflowWithOptions(Intake, workflow.RegisterOptions{Name: IntakeType})
 }
 
 // since reports whether a run takes part in a change to a workflow's commands.

@@ -73,7 +73,7 @@ func (f *FollowUp) fill(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("its repository was in %s: %w", f.ended.Origin.RepoPath, err)
 	}
-	f.cfg, err = config.Load(req.Env, f.Repo.Root())
+	f.cfg, err = f.loadFollowUpConfig()
 	if err != nil {
 		return err
 	}

@@ -93,3 +93,14 @@ func (d *Draft) loadConfig(ctx context.Context) (config.Config, error) {
 	}
 	return config.LoadCommitted(req.Env, d.Repo.Root(), d.Spec.From+":"+config.RepoFile, content)
 }
+
+// loadFollowUpConfig keeps the checkout out of what a watcher adds to a label's task, too.
+func (f *FollowUp) loadFollowUpConfig() (config.Config, error) {
+	spec := f.ended.Origin.Spec
+	if spec.Label == "" || f.Request.Feedback == nil {
+		return config.Load(f.Request.Env, f.Repo.Root())
+	}
+	cfg, err := config.Load(f.Request.Env, "")
+	cfg.KnownFailures, cfg.Copy = spec.Suite.KnownFailures, spec.Copy
+	return cfg, err
+}

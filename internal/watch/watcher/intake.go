@@ -26,7 +26,7 @@ type IssueTasks interface {
 	// StartAsDrafted starts that very draft, under its id.
 	StartAsDrafted(ctx context.Context, d *preflight.Draft) error
 	// FinishStart completes a start that may have been cut off.
-	FinishStart(ctx context.Context, id task.ID, req preflight.Request) error
+	FinishStart(ctx context.Context, id task.ID, env []string) error
 	// Instruct gives the answer with nothing else: no setting, file or budget comes with it.
 	Instruct(ctx context.Context, id task.ID, question int, message string, env []string) error
 }

@@ -55,7 +55,7 @@ func (in *intake) existing(ctx context.Context, number int) (watch.IssueOutcome,
 	case err != nil || !found:
 		return watch.IssueOutcome{}, err
 	case in.owns(spec):
-		return watch.IssueOutcome{State: watch.IssueStarted, Task: spec.ID}, in.Tasks.FinishStart(ctx, spec.ID, preflight.IntakeTask(in.req))
+		return watch.IssueOutcome{State: watch.IssueStarted, Task: spec.ID}, in.Tasks.FinishStart(ctx, spec.ID, in.req.Env)
 	case spec.Label != "":
 		return watch.IssueOutcome{State: watch.IssueHandled, Task: spec.ID, Why: "the label " + spec.Label + " has started its task"}, nil
 	default:

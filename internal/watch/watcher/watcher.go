@@ -13,6 +13,7 @@ import (
 
 // Tasks is what a watcher needs of package starter, which lies above it.
 type Tasks interface {
+	IssueTasks
 	Status(ctx context.Context, id task.ID) (task.Status, error)
 	Cancel(ctx context.Context, id task.ID) (task.Status, error)
 	Amend(ctx context.Context, id task.ID, req preflight.Request) error
@@ -25,4 +26,6 @@ type Watcher struct {
 
 	// clients holds a connection for each task, since a new one would have no ETags.
 	clients sync.Map
+	// labelClients holds one for each label.
+	labelClients sync.Map
 }
