@@ -133,7 +133,7 @@ func TestIntakeStartsEachVettedIssueOnceFromTheForgesBranch(t *testing.T) {
 	u.shell(`git clone -q "$(git -C repo remote get-url origin)" elsewhere && cd elsewhere
 		printf 'pipeline: quick\nlimits: {budget_usd: 3}\n' >>belay.yaml && git commit -qam 'Spend less' && git push -q origin main
 		cd ../repo && git switch -qc side && echo 'nonsense: [' >belay.yaml`)
-	const checkout = "cd repo; git status --porcelain; git for-each-ref refs/remotes refs/heads/main refs/heads/side; git branch --show-current"
+	const checkout = "cd repo; git status --porcelain; git for-each-ref refs/remotes/origin/main refs/heads/main refs/heads/side; git branch --show-current"
 	before, _ := u.shell(checkout)
 
 	u.shell("cd repo; HUB_TOKEN=wrong belay watch --label belay; test $? = 2 && belay watch --label belay && belay watch --label other")

@@ -166,3 +166,20 @@ func TestFirstRunCost(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnEndWithoutAPullRequestIsAnnounced(t *testing.T) {
+	for name, c := range map[string]struct {
+		status task.Status
+		want   string
+	}{
+		"failed":       {task.Status{State: task.Failed, Failure: &task.Failure{Reason: "no way"}}, "NO WAY"},
+		"no change":    {task.Status{State: task.Done, Result: &task.Result{NoChange: true, Summary: "it holds"}}, "IT HOLDS"},
+		"proposed":     {task.Status{State: task.Done, Result: &task.Result{PullRequest: "url"}}, ""},
+		"cancelled":    {task.Status{State: task.Cancelled}, ""},
+		"an amendment": {task.Status{State: task.Failed, Failure: &task.Failure{}, Amendments: make([]task.Amendment, 1)}, ""},
+	} {
+		if got := EndComment(c.status, strings.ToUpper); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}

@@ -25,7 +25,7 @@ func VetLabel(l forge.Labelling, writes func(forge.User) bool) *LabelRefusal {
 	case l.By.Login == "":
 		return &LabelRefusal{Why: "the forge does not say who set the label; " + mend}
 	case !writes(l.By):
-		return &LabelRefusal{Why: task.OneLine(l.By.Login) + " set the label, and is no person with write access; " + mend}
+		return &LabelRefusal{Why: task.OneLine(l.By.Login) + " set the label, and is not known to be a person with write access; " + mend}
 	case slices.ContainsFunc(l.Editors, func(u forge.User) bool { return u.Login == "" || !writes(u) }):
 		const why = "its text was edited after it got the label, by someone not known to have write access; " + mend
 		return &LabelRefusal{Why: why, Comment: "Belay has not started on this issue: " + why + "."}
