@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"github.com/belay/belay/internal/forge"
+	"github.com/belay/belay/internal/sys/lazy"
 )
 
 // event is an entry of an issue's timeline. A new body makes none.
@@ -65,7 +65,7 @@ type revision struct {
 	Value int64
 }
 
-var revisionName = regexp.MustCompile(`<strong>([\w.-]+)[ <].* datetime="([^"]+)"`)
+var revisionName = lazy.Compile(`<strong>([\w.-]+)[ <].* datetime="([^"]+)"`)
 
 // bodyEditors reads the history that the issue's page shows, which the API lacks. Pages take no
 // token, so this is refused unless the repository is public.

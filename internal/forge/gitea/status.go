@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,12 +12,13 @@ import (
 	sdk "code.gitea.io/sdk/gitea"
 
 	"github.com/belay/belay/internal/forge"
+	"github.com/belay/belay/internal/sys/lazy"
 	"github.com/belay/belay/internal/task"
 )
 
 // jobLink is the end of the link that Gitea Actions give a status. Its numbers count within the
 // repository and the run, and are not the ids that the API takes.
-var jobLink = regexp.MustCompile(`/actions/runs/(\d+)/jobs/\d+$`)
+var jobLink = lazy.Compile(`/actions/runs/(\d+)/jobs/\d+$`)
 
 func (s *server) Statuses(ctx context.Context, repo forge.Repo, commit task.Commit) ([]forge.Status, error) {
 	latest, err := list(func(page sdk.ListOptions) ([]*sdk.Status, error) {
