@@ -98,7 +98,7 @@ func settingVariables(t *testing.T) (names []string) {
 func namedVariables(t *testing.T) (names []string) {
 	literal := regexp.MustCompile(`"(BELAY_[A-Z_]*[A-Z])["=]`)
 	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if entry != nil && entry.IsDir() && slices.Contains([]string{".git", ".ci", "tests", "testdata", "agenttest"}, entry.Name()) {
+		if entry != nil && entry.IsDir() && slices.Contains([]string{".git", ".ci", "tests", "testdata", "agenttest", "giteatest"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
