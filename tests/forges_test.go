@@ -39,7 +39,7 @@ func TestAnIssueBecomesAPullRequestOnEachForge(t *testing.T) {
 				printf %%s "$SHOP" >token
 				cat >play/worker <<-'END'
 					env >>"$WORK/seen/env"; echo 42 >answer.txt
-					submit "Saw $(cat "$WORK/token"), and told @owner."'\n/merge'
+					result '"status": "done", "approach": "a", "body": "b", "summary": "Saw '"$(cat "$WORK/token")"', and told @owner.\n/merge"'
 				END
 				cd repo && git remote add origin %s && git push -q origin main`, server.URL(), name, server.Remote(repo, forgetest.Agent)))
 			u.prints("cd repo; belay doctor || true", "("+server.Driver().Name+"), which the token may read")
