@@ -5,6 +5,7 @@ package tests
 import (
 	"context"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -170,7 +171,13 @@ func TestFeedbackMergeKeepsTheTestsOfBothSides(t *testing.T) {
 	play := func(n int, script string) string {
 		return fmt.Sprintf("cat >play/worker.%d <<'END'\n%s\nEND\n", n, script)
 	}
-	h, _ := proposed(t, play(1, write(ours)+"; behave")+play(2, write(ours)+"; submit one")+play(3, write(theirs)+"; submit other")+play(4, write(ours+theirs)+"; submit both"))
+	python, err := exec.LookPath("python3")
+	if err != nil {
+		t.Skip(err)
+	}
+	checks := "(cd repo && " + write(`    def test_old(self):\n        self.assertEqual(len(""), 0)\n`) + " && mv test_it.py test_old.py && echo '  - {name: unit, run: " + python +
+		" -B -m unittest -v}' >>belay.yaml && git add -A && git commit -qm Check && git push -q origin main)\n"
+	h, _ := proposed(t, checks+play(1, write(ours)+"; behave")+play(2, write(ours)+"; submit one")+play(3, write(theirs)+"; submit other")+play(4, write(ours+theirs)+"; submit both"))
 	h.shell(pushes("main", write(theirs)))
 
 	status, _ := h.answer("merge", task.Feedback{Merge: true})

@@ -11,7 +11,7 @@ import (
 
 const failing = "--- FAIL: TestTotal (0.00s)\n    cart_test.go:9: got 3, want 4\nFAIL\nFAIL\texample.com/cart\t0.01s\n"
 
-func stamped(stamp, text string) (log string) {
+func stamped(stamp, text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
 		b.WriteString(stamp + line)
