@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/check/testlog"
 	"github.com/belay/belay/internal/forge"
 	"github.com/belay/belay/internal/task"
@@ -252,7 +253,7 @@ func (p *poll) failure(ctx context.Context, repo forge.Repo, job forge.Status) (
 	if log == "" && (err == nil || forge.HasStatus(err, http.StatusForbidden, http.StatusNotFound, http.StatusGone)) {
 		return "", nil
 	}
-	return task.ClipMiddle(p.redact(testlog.Failure(p.client.Redact(log))), maxItemText), err
+	return task.ClipMiddle(p.redact(testlog.Failure(p.client.Redact(log), lang.NewParser())), maxItemText), err
 }
 
 func (p *poll) addComments(ctx context.Context) (err error) {
