@@ -17,7 +17,7 @@ func TestDailyCap(t *testing.T) {
 	}
 	for _, step := range []struct {
 		why, key  string
-		hour      time.Duration
+		hour      int
 		settle    bool
 		usd, want float64
 	}{
@@ -34,7 +34,7 @@ func TestDailyCap(t *testing.T) {
 	} {
 		var got float64
 		var err error
-		if now := start.Add(step.hour * time.Hour); step.settle {
+		if now := start.Add(time.Duration(step.hour) * time.Hour); step.settle {
 			err = store.Settle(t.Context(), step.key, step.usd, now)
 		} else {
 			got, err = store.Reserve(t.Context(), step.key, step.usd, now, 25)
