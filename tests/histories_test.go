@@ -48,11 +48,15 @@ func history(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func requireHistory(env []string, id task.ID, stem string) error {
+	return requireWorkflowHistory(env, id.WorkflowID(), stem)
+}
+
+func requireWorkflowHistory(env []string, workflowID, stem string) error {
 	stem, err := historyToAdd(stem, *recordFlag, *pinFlag, *binaryFlag)
 	if stem == "" {
 		return err
 	}
-	all, err := histories(env, id)
+	all, err := workflowHistories(env, workflowID)
 	for i, h := range all {
 		err = errors.Join(err, save(historyFile(stem, i+1), h))
 	}
@@ -127,17 +131,21 @@ func save(file string, h *historypb.History) error {
 
 // histories fetches the history of every run of a task and of its children.
 func histories(env []string, id task.ID) ([]*historypb.History, error) {
+	return workflowHistories(env, id.WorkflowID())
+}
+
+func workflowHistories(env []string, workflowID string) ([]*historypb.History, error) {
 	c, err := dial(env)
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
-	latest, err := c.DescribeWorkflowExecution(context.Background(), id.WorkflowID(), "")
+	latest, err := c.DescribeWorkflowExecution(context.Background(), workflowID, "")
 	if err != nil {
 		return nil, err
 	}
 	var all []*historypb.History
-	queue := []*commonpb.WorkflowExecution{{WorkflowId: id.WorkflowID(), RunId: latest.GetWorkflowExecutionInfo().GetFirstRunId()}}
+	queue := []*commonpb.WorkflowExecution{{WorkflowId: workflowID, RunId: latest.GetWorkflowExecutionInfo().GetFirstRunId()}}
 	for ; len(queue) > 0; queue = queue[1:] {
 		h, err := runHistory(c, queue[0].GetWorkflowId(), queue[0].GetRunId())
 		if err != nil {
