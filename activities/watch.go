@@ -13,6 +13,7 @@ const (
 	PollPullRequest   Name[PollInput, watch.Sight]      = "PollPullRequest"
 	PostOnPullRequest Name[PostInput, *watch.Problem]   = "PostOnPullRequest"
 	StartRepair       Name[RepairInput, watch.Start]    = "StartRepair"
+	ResumeRepair      Name[ResumeInput, None]           = "ResumeRepair"
 	CancelRepair      Name[RepairInput, *watch.Outcome] = "CancelRepair"
 	SaveWatch         Name[watch.State, None]           = "SaveWatch"
 )
@@ -22,12 +23,14 @@ type (
 	PollInput   = watcher.PollInput
 	PostInput   = watcher.PostInput
 	RepairInput = watcher.RepairInput
+	ResumeInput = watcher.ResumeInput
 )
 
 func (a *Activities) registerWatch(r Registry) {
 	register(r, PollPullRequest, watching(a, (*watcher.Watcher).Poll))
 	register(r, PostOnPullRequest, watching(a, (*watcher.Watcher).Post))
 	register(r, StartRepair, watching(a, (*watcher.Watcher).StartRepair))
+	register(r, ResumeRepair, inHome(a, func(ctx context.Context, in ResumeInput) error { return a.Watcher.ResumeRepair(ctx, in) }))
 	register(r, CancelRepair, watching(a, (*watcher.Watcher).CancelRepair))
 	register(r, SaveWatch, inHome(a, func(ctx context.Context, state watch.State) error { return a.Watcher.Save(ctx, state) }))
 }

@@ -70,7 +70,11 @@ func (a *agendaSearch) ready(ctx context.Context, statuses []Status) (items []ag
 		case !b.known:
 			unchecked++
 		case b.comparison.MergedIn == "" && b.Stat.Files > 0:
-			items = append(items, agenda.Ready(b.status, b.Branch))
+			// The watcher hears of a merge before the checkout does.
+			item, w := agenda.Ready(b.status, b.Branch), a.watchOf(b.status.ID)
+			if w == nil || w.State != task.WatchMerged || w.URL != item.URL {
+				items = append(items, item)
+			}
 		}
 	}
 	return items, unchecked

@@ -99,12 +99,14 @@ func TestOnlyWritersAndListedBotsGetAnAmendment(t *testing.T) {
 
 func TestAWatcherAsksAtEachLimit(t *testing.T) {
 	w := newWatchedTeam(t, "BELAY_LIMITS_WATCH_TRIES=1")
+	w.shell(`echo 'notify: {command: [sh, -c, "cat >>$WORK/notified"]}' >>home/config.yaml`)
 	first := w.head()
 	w.fails(first, "lint", "error: notes.txt is missing")
 	second := w.awaitPush(first)
 	w.fails(second, "lint", "error: notes.txt is too short")
 	w.awaitSaid(1, "the job `lint` has had 1 try")
 	w.prints("belay inbox", "belay decide fix approve")
+	w.shell("grep -q 'has had 1 try' notified")
 	w.prints("belay status 2>&1", "CI failed · waits for you")
 
 	w.shell("belay watch fix --budget 0.01")
@@ -165,7 +167,10 @@ func TestAnOutageAndAnExpiredTokenLoseNothing(t *testing.T) {
 	w.prints("belay status fix", "belay watch fix")
 
 	w.kill()
-	w.shell("belay watch fix")
+	w.shell("echo 'hold; echo x >notes.txt; submit' >play/worker.2; belay watch fix && cat held")
+	w.hub.SetOutage(true)
+	w.shell(`echo >release; sh "$TESTDATA/await.sh" 'shows fix "state.: .waiting" && shows fix "tries again"'`)
+	w.hub.SetOutage(false)
 	w.awaitSaid(1, "Changed in")
 
 	w.shell("echo 'submit same' >play/worker.3")

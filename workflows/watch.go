@@ -102,6 +102,9 @@ func (w *pullRequestWatch) poll(ctx workflow.Context) {
 	case w.Repair == nil:
 	case !w.Active():
 		w.cancelRepair(ctx)
+	case w.Repair.MayResume(w.sight.Outcome):
+		_, problem := watchCall(ctx, activities.ResumeRepair, activities.ResumeInput{Task: w.ID, Question: w.sight.Outcome.Fault})
+		w.Repair.CutOff = problem != nil
 	case !w.Repair.Started && w.save(ctx):
 		start, problem := watchCall(ctx, activities.StartRepair, activities.RepairInput{Task: w.ID, Repair: *w.Repair})
 		if problem != nil {

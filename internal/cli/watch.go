@@ -87,6 +87,9 @@ func (a *app) watch(ctx context.Context, client *starter.Client, id starter.ID, 
 	case status.PullRequestURL() == "":
 		return a.follow(ctx, client, id)
 	}
+	if status.Question != nil {
+		a.progress.Hint("Its amendment waits for you", "belay inbox")
+	}
 	a.progress.Hint("Stop it", "belay watch --stop "+string(id))
 	return report(a, status, func(starter.Status) { a.out.Line(status.PullRequestURL() + ": " + string(w.State)) })
 }

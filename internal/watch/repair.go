@@ -19,6 +19,8 @@ type Repair struct {
 	Started bool        `json:"started,omitempty"`
 	// Waits means that it has stopped for a person.
 	Waits bool `json:"waits,omitempty"`
+	// CutOff means that the forge was out of reach meanwhile, which may be why it waits.
+	CutOff bool `json:"cut_off,omitempty"`
 }
 
 func newRepair(ref string, items []Item, head task.Commit, maxUSD float64) *Repair {
@@ -112,6 +114,8 @@ type Outcome struct {
 	Commit   task.Commit          `json:"commit,omitempty"`
 	SpentUSD float64              `json:"spent_usd,omitempty"`
 	Replies  []task.FeedbackReply `json:"replies,omitempty"`
+	// Fault is the number of the question at which it waits, if that is about something that does not work.
+	Fault int `json:"fault,omitempty"`
 }
 
 // OutcomeOf is nil if the task has no such amendment. That one is Pushed is for the forge to confirm.
@@ -128,6 +132,8 @@ func OutcomeOf(r *Repair, status task.Status) *Outcome {
 		o.SpentUSD = max(o.SpentUSD, status.Amendments[at+1].SpentBefore.USD-a.SpentBefore.USD)
 	}
 	switch {
+	case latest && status.Question != nil && status.Question.Topic == task.TopicFault:
+		return &Outcome{Phase: Waiting, Fault: status.Question.Number}
 	case latest && (status.State == task.Waiting || status.State == task.Paused):
 		return &Outcome{Phase: Waiting}
 	case latest && !status.State.Ended():
@@ -145,6 +151,9 @@ func OutcomeOf(r *Repair, status task.Status) *Outcome {
 	return o
 }
 
+// MayResume reports whether a fault that the amendment has met may have passed with the forge's.
+func (r *Repair) MayResume(o *Outcome) bool { return r.CutOff && o != nil && o.Fault > 0 }
+
 // Finish takes in where the Repair stands, and closes it if it has ended.
 func (s *State) Finish(o Outcome) {
 	defer s.describe()
@@ -153,7 +162,7 @@ func (s *State) Finish(o Outcome) {
 		s.started()
 	}
 	r.Waits = o.Phase == Waiting
-	if r.Waits {
+	if r.Waits && !r.MayResume(&o) {
 		s.sayOnce("waits:"+r.Ref, Paragraph{Text: "Belay's amendment waits for whoever runs it; `belay inbox` has the question."})
 	}
 	if !o.Phase.Ended() {

@@ -125,10 +125,10 @@ func ListedBot(bots []string, user forge.User) bool {
 	})
 }
 
-var (
-	praise = strings.Fields(`lgtm sgtm approved approve approving good great nice excellent perfect awesome thanks thank thx ty ship shipit
-		+1 tada rocket thumbsup 👍 🎉 🚀 ✅ ❤`)
-	filler = strings.Fields(`looks look looking to me it this that all now very much so you work job well done for the a lot i is`)
+const (
+	praise = `lgtm sgtm approved approve approving good great nice excellent perfect awesome thanks thank thx ty ship shipit
+		+1 tada rocket thumbsup 👍 🎉 🚀 ✅ ❤`
+	filler = `looks look looking to me it this that all now very much so you work job well done for the a lot i is`
 )
 
 // AsksNothing reports whether a comment is empty, mere praise, or a command for another tool.
@@ -143,6 +143,7 @@ func AsksNothing(text string) bool {
 	words := strings.FieldsFunc(strings.Join(own, " "), func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune(".,!:*_\ufe0f", r)
 	})
+	praise, filler := strings.Fields(praise), strings.Fields(filler)
 	praised := slices.ContainsFunc(words, func(word string) bool { return slices.Contains(praise, word) })
 	return len(words) == 0 || praised && !slices.ContainsFunc(words, func(word string) bool {
 		return !slices.Contains(praise, word) && !slices.Contains(filler, word)

@@ -108,6 +108,9 @@ func (s *State) See(sight Sight, now time.Time) {
 	s.Poll = cmp.Or(sight.Poll, s.Poll)
 	s.PollProblem = sight.Problem.after(s.PollProblem)
 	if sight.Problem != nil {
+		if s.Repair != nil {
+			s.Repair.CutOff = true
+		}
 		return
 	}
 	if sight.Activity != s.Activity {

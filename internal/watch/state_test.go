@@ -288,3 +288,16 @@ func TestOutcomeOf(t *testing.T) {
 		}
 	}
 }
+
+func FuzzComment(f *testing.F) {
+	f.Add("LGTM\n> `x`\n/retest", "key -->")
+	f.Fuzz(func(t *testing.T, body, key string) {
+		AsksNothing(body)
+		if !Posted([]forge.Comment{{Body: Marked(body, key)}}, forge.User{}, key) {
+			t.Error("the mark is lost")
+		}
+		if name := code(body); strings.Count(name, "`") != 2 || strings.ContainsAny(name, "<\n") {
+			t.Errorf("%q is more than text", name)
+		}
+	})
+}

@@ -139,7 +139,9 @@ func (p *poll) read(ctx context.Context) error {
 	}
 	p.baseJobs, err = p.client.Statuses(ctx, p.repo, p.tip)
 	// Where the tip has no result yet, the commit that the work began on may have one.
-	unknown := func(job forge.Status) bool { return p.onBase(job).Outcome == "" || p.onBase(job).Outcome == forge.Pending }
+	unknown := func(job forge.Status) bool {
+		return p.onBase(job).Outcome == "" || p.onBase(job).Outcome == forge.Pending
+	}
 	if fork := p.status.Base; err == nil && fork != "" && fork != p.tip && slices.ContainsFunc(red, unknown) {
 		var earlier []forge.Status
 		earlier, err = p.client.Statuses(ctx, p.repo, fork)

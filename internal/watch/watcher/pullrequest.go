@@ -208,6 +208,26 @@ func (w *Watcher) StartRepair(ctx context.Context, in RepairInput) (watch.Start,
 	return start, w.Store.Settle(ctx, key, 0, time.Now())
 }
 
+// ResumeInput names an amendment's question about a fault.
+type ResumeInput struct {
+	Task     task.ID `json:"task"`
+	Question int     `json:"question"`
+}
+
+// ResumeRepair has an amendment try again, with the watcher's environment.
+func (w *Watcher) ResumeRepair(ctx context.Context, in ResumeInput) error {
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
+	defer cancel()
+	t, err := w.open(ctx, in.Task)
+	if err == nil {
+		_, err = w.Tasks.Decide(ctx, in.Task, task.Answer{Action: task.Approve, Question: in.Question}, t.env)
+	}
+	if _, refused := errors.AsType[*preflight.InputError](err); err == nil || refused {
+		return nil // it has its answer, or is left to a person
+	}
+	return errors.New(t.problem("resume the amendment", err).Why)
+}
+
 // CancelRepair ends an amendment that has lost its pull request. It returns nil for one that never began.
 func (w *Watcher) CancelRepair(ctx context.Context, in RepairInput) (*watch.Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
