@@ -2,10 +2,12 @@ package check
 
 import (
 	"bytes"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/check/guard"
+	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/sys/lazy"
 	"github.com/belay/belay/internal/task"
 )
@@ -73,12 +75,16 @@ func (w *guardRun) noWorkGrants(rep task.CheckReport) []task.Grant {
 	excused := slices.ContainsFunc(rep.Grants, func(g task.Grant) bool { return len(g.Exceptions.KnownFailures) > 0 })
 	// A file with the same contents has a new mode, or is new and empty.
 	substantial := func(e guard.Edit) bool { return !e.OnlyProse() || bytes.Equal(e.Before, e.After) }
+	named := func(e guard.Edit) bool {
+		stem := strings.TrimSuffix(path.Base(e.Path), path.Ext(e.Path))
+		return !lang.IsCode(e.Path) && mentionsName([]byte(strings.ToLower(wanted)), strings.ToLower(stem))
+	}
 	switch {
 	case wanted == "" || excused || slices.ContainsFunc(w.edits, substantial) || mayNeedNoChange(wanted):
 		return nil
 	case len(w.edits) == 0:
 		return []task.Grant{{What: "end with no change, although the task asks for one", NoWork: true}}
-	case ordersCode.MatchString(task.FirstLine(wanted)) && !wantsProse.MatchString(wanted) && !w.turnedGreen(rep):
+	case ordersCode.MatchString(task.FirstLine(wanted)) && !wantsProse.MatchString(wanted) && !slices.ContainsFunc(w.edits, named) && !w.turnedGreen(rep):
 		return []task.Grant{{What: "end with only comments, documents or white space changed, although the task asks for code", NoWork: true}}
 	default:
 		return nil

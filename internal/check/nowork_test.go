@@ -1,6 +1,11 @@
 package check
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/belay/belay/internal/check/guard"
+	"github.com/belay/belay/internal/task"
+)
 
 func TestTasksThatMayNeedNoChange(t *testing.T) {
 	t.Parallel()
@@ -49,6 +54,15 @@ func TestTasksThatMayNeedNoChange(t *testing.T) {
 			if mayNeedNoChange(text) != want {
 				t.Errorf("%q: want %v", text, want)
 			}
+		}
+	}
+}
+
+func TestADocumentIsWorkIfTheTaskNamesIt(t *testing.T) {
+	for wanted, asks := range map[string]bool{"Add notes": false, "Add a discount": true} {
+		w := guardRun{job: Job{Requested: &task.Requested{Wanted: wanted}}, edits: []guard.Edit{{Path: "NOTES.txt", After: []byte("Later.\n")}}}
+		if grants := w.noWorkGrants(task.CheckReport{}); len(grants) > 0 != asks {
+			t.Errorf("%s: got %+v", wanted, grants)
 		}
 	}
 }
