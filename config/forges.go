@@ -36,7 +36,7 @@ func TokenVariables(forges []Forge) (names []string) {
 	return names
 }
 
-const minPoll = task.Duration(time.Second)
+const minPoll = task.Duration(100 * time.Millisecond)
 
 var (
 	forgeKinds   = []string{"github", "gitlab", "gitea"}

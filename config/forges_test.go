@@ -36,7 +36,7 @@ func TestMistakesInForges(t *testing.T) {
 		"{url: https://a.example, kind: gitea}":                                    "token_env: GITEA_TOKEN",
 		"{url: https://a.example, kind: gitea, token_env: $T}":                     "without $",
 		"{url: https://a.example, kind: github, token_env: ghp_madeup}":            "keep the token itself out",
-		"{url: https://a.example, poll: 5ms" + rest:                                "at least 1s",
+		"{url: https://a.example, poll: 5ms" + rest:                                "at least 100ms",
 		"{url: https://a.example, bots: ['@helper']" + rest:                        "without @",
 	} {
 		_, err := sources{user: "forges: [" + entries + "]"}.load(t)

@@ -108,7 +108,8 @@ func (t *taskRun) push(ctx workflow.Context, c *candidate) (err error) {
 	case pushed.LeftBehind:
 		t.status.note(ctx, task.EventMoved, "on the remote only, since your "+t.status.Branch+" is checked out or has commits of its own; use git pull there")
 	}
-	c.Commit, t.spec.Base, t.status.Base = commit, t.Extension.Tip, pushed.Fork
+	c.Commit, t.spec.Base = commit, t.Extension.Tip
+	t.status.forkAt(pushed.Fork)
 	result = t.addToBranch(c, result, pushed.Stat)
 	result.PullRequest = previous.Result.PullRequest
 	if result.Landed = previous.Result.Landed; result.Landed != "" { // a project's own branch

@@ -161,6 +161,9 @@ func (s *tracker) rescope(text string, dropped []string) {
 	s.Rescoped = &task.Rescoping{Original: s.spec.Text, Task: text, Dropped: dropped, Of: s.spec.GuidanceAfter}
 }
 
+// forkAt sets where the branch leaves its base, which a merge of that base moves.
+func (s *tracker) forkAt(base task.Commit) { s.Base = base }
+
 // rebase tells that the work has moved to the tip of a branch. On the task's own, that is no new base.
 func (s *tracker) rebase(ctx workflow.Context, branch string, tip, checkpoint task.Commit) {
 	s.Checkpoint = checkpoint

@@ -1,19 +1,13 @@
 package forge
 
-import "io"
+// Tail keeps the last MaxLog bytes that are written to it.
+type Tail struct{ kept []byte }
 
-// Tail reads a log and returns its last MaxLog bytes, without holding all of it.
-func Tail(log io.Reader) (string, error) {
-	var kept []byte
-	for {
-		next, err := io.ReadAll(io.LimitReader(log, MaxLog))
-		if err != nil {
-			return "", err
-		}
-		if len(next) < MaxLog {
-			kept = append(kept, next...)
-			return string(kept[max(len(kept)-MaxLog, 0):]), nil
-		}
-		kept = next
+func (t *Tail) Write(p []byte) (int, error) {
+	if t.kept = append(t.kept, p...); len(t.kept) > 2*MaxLog {
+		t.kept = append(t.kept[:0], t.kept[len(t.kept)-MaxLog:]...)
 	}
+	return len(p), nil
 }
+
+func (t *Tail) String() string { return string(t.kept[max(0, len(t.kept)-MaxLog):]) }

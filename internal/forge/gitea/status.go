@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/url"
 	"slices"
 	"strconv"
@@ -82,7 +83,9 @@ func (s *server) Log(ctx context.Context, repo forge.Repo, status forge.Status) 
 		// It is the page for signing in.
 		return "", nil
 	}
-	return forge.Tail(resp.Body)
+	var log forge.Tail
+	_, err = io.Copy(&log, resp.Body)
+	return log.String(), err
 }
 
 // linked is a run or a job.

@@ -46,7 +46,7 @@ func (h *hub) jobLog(ctx context.Context, repo forge.Repo, id int64) (string, er
 	if err != nil {
 		return "", failure(err)
 	}
-	var log logTail
+	var log forge.Tail
 	if response, err := h.rest.Do(ctx, request, &log); err != nil {
 		if response != nil {
 			response.Request.URL.RawQuery = "" // the error would quote the signature
@@ -72,7 +72,7 @@ func (h *hub) checkReport(ctx context.Context, repo forge.Repo, id int64) (strin
 	for _, a := range annotations {
 		parts = append(parts, fmt.Sprintf("%s:%d: %s: %s", a.GetPath(), a.GetStartLine(), a.GetAnnotationLevel(), a.GetMessage()), a.GetRawDetails())
 	}
-	var report logTail
+	var report forge.Tail
 	for _, part := range parts {
 		if part != "" {
 			fmt.Fprintln(&report, part)
@@ -80,16 +80,3 @@ func (h *hub) checkReport(ctx context.Context, repo forge.Repo, id int64) (strin
 	}
 	return report.String(), nil
 }
-
-// logTail keeps the last forge.MaxLog bytes that are written to it.
-type logTail struct{ kept []byte }
-
-func (t *logTail) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p...)
-	if len(t.kept) > 2*forge.MaxLog {
-		t.kept = append(t.kept[:0], t.kept[len(t.kept)-forge.MaxLog:]...)
-	}
-	return len(p), nil
-}
-
-func (t *logTail) String() string { return string(t.kept[max(0, len(t.kept)-forge.MaxLog):]) }

@@ -250,7 +250,7 @@ func (c *client) Log(ctx context.Context, repo forge.Repo, s forge.Status) (stri
 	if err != nil {
 		return "", failure(nil, err)
 	}
-	var log tail
+	var log forge.Tail
 	err = failure(c.api.Do(req, &log))
 	if forge.HasStatus(err, http.StatusNotFound) {
 		return "", nil
@@ -258,17 +258,5 @@ func (c *client) Log(ctx context.Context, repo forge.Repo, s forge.Status) (stri
 	if err != nil {
 		return "", err
 	}
-	return string(log.end()), nil
+	return log.String(), nil
 }
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	if *t = append(*t, p...); len(*t) > 2*forge.MaxLog {
-		*t = append((*t)[:0], t.end()...)
-	}
-	return len(p), nil
-}
-
-func (t *tail) end() []byte { return (*t)[max(0, len(*t)-forge.MaxLog):] }
