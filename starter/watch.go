@@ -207,3 +207,18 @@ func (c *Client) withWatcherQuestions(ctx context.Context, waiting []Status) ([]
 	}
 	return waiting, err
 }
+
+// TryAgain approves a question about a fault, if it is still open. Unlike Decide it takes
+// nothing from the checkout, and never answers a watcher's question.
+func (c *Client) TryAgain(ctx context.Context, id ID, question int, env []string) error {
+	status, err := c.current(ctx, id)
+	if err != nil || status.Question == nil || status.Question.Number != question {
+		return err
+	}
+	answer := Answer{Action: task.Approve, Question: question}
+	if err := c.updateLaunches(ctx, status, answer, env); err != nil {
+		return err
+	}
+	_, err = c.answer(ctx, status, answer)
+	return err
+}

@@ -114,7 +114,7 @@ type Outcome struct {
 	Commit   task.Commit          `json:"commit,omitempty"`
 	SpentUSD float64              `json:"spent_usd,omitempty"`
 	Replies  []task.FeedbackReply `json:"replies,omitempty"`
-	// Fault is the number of the question at which it waits, if that is about something that does not work.
+	// Fault is the number of the question at which it waits, if approving that only tries again.
 	Fault int `json:"fault,omitempty"`
 }
 
@@ -132,7 +132,7 @@ func OutcomeOf(r *Repair, status task.Status) *Outcome {
 		o.SpentUSD = max(o.SpentUSD, status.Amendments[at+1].SpentBefore.USD-a.SpentBefore.USD)
 	}
 	switch {
-	case latest && status.Question != nil && status.Question.Topic == task.TopicFault:
+	case latest && status.Question != nil && onlyRetries(*status.Question):
 		return &Outcome{Phase: Waiting, Fault: status.Question.Number}
 	case latest && (status.State == task.Waiting || status.State == task.Paused):
 		return &Outcome{Phase: Waiting}
@@ -149,6 +149,13 @@ func OutcomeOf(r *Repair, status task.Status) *Outcome {
 		o.Phase = GivenUp // a person has gone on from it
 	}
 	return o
+}
+
+// onlyRetries reports whether approving a question allows nothing. That of a hook, which can be
+// instructed but not recreated, goes on without the hook.
+func onlyRetries(q task.Question) bool {
+	waives := slices.Contains(q.Options, task.Instruct) && !slices.Contains(q.Options, task.Recreate)
+	return q.Topic == task.TopicFault && len(q.Refusals) == 0 && len(q.Remedy) == 0 && !waives
 }
 
 // MayResume reports whether a fault that the amendment has met may have passed with the forge's.

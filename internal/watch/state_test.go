@@ -289,6 +289,27 @@ func TestOutcomeOf(t *testing.T) {
 	}
 }
 
+func TestAnOutageApprovesNothing(t *testing.T) {
+	for _, c := range []struct {
+		q    task.Question
+		want bool
+	}{
+		{task.Question{Topic: task.TopicFault, Options: task.TopicFault.Options()}, true},
+		{task.Question{Topic: task.TopicFault, Options: []task.Action{task.Approve, task.Abandon}}, true},
+		{task.HookRefusal{Hook: task.CommitMsg}.Question("b"), false},
+		{task.Trial{}.Question(nil), false},
+		{task.Question{Topic: task.TopicFault, Refusals: make(task.Refusals, 1)}, false},
+		{task.Question{Topic: task.GateExceptions}, false},
+	} {
+		c.q.Number = 1
+		r := &Repair{Ref: "r", CutOff: true}
+		status := task.Status{State: task.Waiting, Question: &c.q, Amendments: []task.Amendment{{Ref: "r"}}}
+		if got := r.MayResume(OutcomeOf(r, status)); got != c.want {
+			t.Errorf("%+v: got %v", c.q, got)
+		}
+	}
+}
+
 func FuzzComment(f *testing.F) {
 	f.Add("LGTM\n> `x`\n/retest", "key -->")
 	f.Fuzz(func(t *testing.T, body, key string) {

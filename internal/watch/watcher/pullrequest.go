@@ -220,7 +220,7 @@ func (w *Watcher) ResumeRepair(ctx context.Context, in ResumeInput) error {
 	defer cancel()
 	t, err := w.open(ctx, in.Task)
 	if err == nil {
-		_, err = w.Tasks.Decide(ctx, in.Task, task.Answer{Action: task.Approve, Question: in.Question}, t.env)
+		err = w.Tasks.TryAgain(ctx, in.Task, in.Question, t.env)
 	}
 	if _, refused := errors.AsType[*preflight.InputError](err); err == nil || refused {
 		return nil // it has its answer, or is left to a person

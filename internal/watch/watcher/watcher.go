@@ -15,7 +15,7 @@ import (
 type Tasks interface {
 	IssueTasks
 	Status(ctx context.Context, id task.ID) (task.Status, error)
-	Decide(ctx context.Context, id task.ID, answer task.Answer, env []string) (task.Status, error)
+	TryAgain(ctx context.Context, id task.ID, question int, env []string) error
 	Cancel(ctx context.Context, id task.ID) (task.Status, error)
 	Amend(ctx context.Context, id task.ID, req preflight.Request) error
 }
