@@ -119,17 +119,22 @@ type Outcome struct {
 }
 
 // OutcomeOf is nil if the task has no such amendment. That one is Pushed is for the forge to confirm.
-func OutcomeOf(r *Repair, status task.Status) *Outcome {
+// The limit is the task's first.
+func OutcomeOf(r *Repair, status task.Status, limit task.Budget) *Outcome {
 	at := slices.IndexFunc(status.Amendments, func(a task.Amendment) bool { return a.Ref == r.Ref })
 	if at < 0 {
 		return nil
 	}
 	a, latest := status.Amendments[at], at == len(status.Amendments)-1 && status.Reopened.Kind != task.Land
-	o := &Outcome{Phase: Failed, SpentUSD: a.Spent.USD, Replies: a.Replies}
+	spent := a.Spent
 	if latest {
-		o.SpentUSD = max(o.SpentUSD, status.Spent.USD-a.SpentBefore.USD)
+		spent = spent.Max(status.Spent.Minus(a.SpentBefore))
 	} else if at+1 < len(status.Amendments) {
-		o.SpentUSD = max(o.SpentUSD, status.Amendments[at+1].SpentBefore.USD-a.SpentBefore.USD)
+		spent = spent.Max(status.Amendments[at+1].SpentBefore.Minus(a.SpentBefore))
+	}
+	o := &Outcome{Phase: Failed, SpentUSD: spent.USD, Replies: a.Replies}
+	if spent.Unpriced && limit.Tokens > 0 { // or no budget would ever end a watcher on a subscription
+		o.SpentUSD = max(spent.USD, limit.USD*float64(spent.Tokens)/float64(limit.Tokens))
 	}
 	switch {
 	case latest && status.Question != nil && onlyRetries(*status.Question):

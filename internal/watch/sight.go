@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -84,13 +85,13 @@ type Item struct {
 	Feedback task.FeedbackItem `json:"feedback,omitzero"`
 }
 
-// CommentItem has no text yet. A bot's tries are counted for its thread, or it
-// and Belay could answer each other for as long as the budget lasts.
+// CommentItem has no text yet. A bot's tries are counted for its thread, or else for
+// the bot, or it and Belay could answer each other for as long as the budget lasts.
 func CommentItem(c forge.Comment, isBot bool) Item {
 	item := Item{Kind: Comment, Key: "comment:" + c.ID, Comment: c.ID, Thread: c.Thread, Label: "the comment by " + code(c.Author.Login)}
 	item.Subject = item.Key
-	if isBot && c.Thread != "" {
-		item.Subject = "thread:" + c.Thread
+	if isBot {
+		item.Subject = "thread:" + cmp.Or(c.Thread, "@"+c.Author.Login)
 	}
 	if c.Path != "" {
 		item.Label += " on " + code(c.Path)

@@ -186,6 +186,14 @@ func TestWhatAWatcherDoes(t *testing.T) {
 				}
 			}
 		}},
+		{"nor the conversation", "amend 1 for $10, reply, amend 1 for $10, reply, hold", task.TopicStuck, func(b *bench) {
+			for _, id := range []string{"1", "2", "3"} {
+				b.polls(CommentItem(forge.Comment{ID: id, Author: forge.User{Login: "linter"}}, true))
+				if b.Repair != nil {
+					b.ends(Unchanged, 0)
+				}
+			}
+		}},
 		{"a person's amendment comes first", "", "", func(b *bench) {
 			b.see(Sight{Busy: true, Items: []Item{red("1", "")}})
 		}},
@@ -283,7 +291,7 @@ func TestOutcomeOf(t *testing.T) {
 		{task.Running, []task.Amendment{with("h1"), {}}, Pushed},
 		{task.Running, []task.Amendment{ours, {}}, GivenUp},
 	} {
-		if got := OutcomeOf(&Repair{Ref: "r", Head: "h0"}, task.Status{State: c.state, Amendments: c.amendments}); got.Phase != c.want {
+		if got := OutcomeOf(&Repair{Ref: "r", Head: "h0"}, task.Status{State: c.state, Amendments: c.amendments}, task.Budget{}); got.Phase != c.want {
 			t.Errorf("%+v: got %s", c, got.Phase)
 		}
 	}
@@ -304,8 +312,21 @@ func TestAnOutageApprovesNothing(t *testing.T) {
 		c.q.Number = 1
 		r := &Repair{Ref: "r", CutOff: true}
 		status := task.Status{State: task.Waiting, Question: &c.q, Amendments: []task.Amendment{{Ref: "r"}}}
-		if got := r.MayResume(OutcomeOf(r, status)); got != c.want {
+		if got := r.MayResume(OutcomeOf(r, status, task.Budget{})); got != c.want {
 			t.Errorf("%+v: got %v", c.q, got)
+		}
+	}
+}
+
+func TestCallsWithoutAPriceUseUpTheBudgets(t *testing.T) {
+	for spent, want := range map[task.Spend]float64{
+		{USD: 1, Tokens: 600}:                 1,
+		{Tokens: 600, Unpriced: true}:         5,
+		{USD: 7, Tokens: 600, Unpriced: true}: 7,
+	} {
+		status := task.Status{State: task.Done, Spent: spent, Amendments: []task.Amendment{{Ref: "r", SpentBefore: task.Spend{Tokens: 100}}}}
+		if got := OutcomeOf(&Repair{Ref: "r"}, status, task.Budget{USD: 10, Tokens: 1000}).SpentUSD; got != want {
+			t.Errorf("%+v counts as $%g, want $%g", spent, got, want)
 		}
 	}
 }

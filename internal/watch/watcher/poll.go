@@ -78,7 +78,7 @@ func (p *poll) look(ctx context.Context, known string) error {
 		return nil
 	}
 	if p.state.Repair != nil {
-		s.Outcome = watch.OutcomeOf(p.state.Repair, p.status)
+		s.Outcome = watch.OutcomeOf(p.state.Repair, p.status, p.origin.Spec.Limits.Budget())
 	}
 	if err := p.read(ctx); err != nil {
 		return err

@@ -232,14 +232,16 @@ func (w *Watcher) ResumeRepair(ctx context.Context, in ResumeInput) error {
 func (w *Watcher) CancelRepair(ctx context.Context, in RepairInput) (*watch.Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
+	origin, _ := w.Store.Task(in.Task).Origin() // without it, only what has a price counts
+	limit := origin.Spec.Limits.Budget()
 	status, err := w.Tasks.Status(ctx, in.Task)
-	if o := watch.OutcomeOf(&in.Repair, status); err == nil && o != nil && !o.Phase.Ended() {
+	if o := watch.OutcomeOf(&in.Repair, status, limit); err == nil && o != nil && !o.Phase.Ended() {
 		status, err = w.Tasks.Cancel(ctx, in.Task)
 	}
 	if err != nil {
 		return nil, err
 	}
-	outcome, spent := watch.OutcomeOf(&in.Repair, status), 0.0
+	outcome, spent := watch.OutcomeOf(&in.Repair, status, limit), 0.0
 	if outcome != nil {
 		outcome, spent = &watch.Outcome{Phase: watch.GivenUp, SpentUSD: outcome.SpentUSD}, outcome.SpentUSD
 	}
