@@ -192,4 +192,6 @@ type Status struct {
 	Description, URL string
 	// Job is what Log needs, and is empty where there is no log.
 	Job string
+	// Unread marks a Broken one that stands in for those that the token may not read.
+	Unread bool
 }

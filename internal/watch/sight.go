@@ -66,6 +66,10 @@ type Excuse string
 const (
 	RedBase     Excuse = "base"
 	RunnerFault Excuse = "runner"
+	// Unfinished is a job that was cancelled or never started, perhaps because another has failed.
+	Unfinished Excuse = "unfinished"
+	// Unread stands for results that the token may not read.
+	Unread Excuse = "unread"
 )
 
 // Item is a comment, one run of a failing job, or a conflict of two commits.
@@ -159,6 +163,17 @@ func SameFailure(head, base string) bool {
 	}
 	ours, theirs := task.SignaturesIn(head), task.SignaturesIn(base)
 	return len(ours) > 0 && !slices.ContainsFunc(ours, func(s task.Signature) bool { return !slices.Contains(theirs, s) })
+}
+
+// OnBase finds a job among the base's, which are the latest commit's first. A failure stands
+// while a later run is pending.
+func OnBase(jobs []forge.Status, name string) (found forge.Status) {
+	for _, job := range jobs {
+		if job.Name == name && (found.Outcome == "" || found.Outcome == forge.Pending && job.Outcome == forge.Failed) {
+			found = job
+		}
+	}
+	return found
 }
 
 // Overall is what a commit's jobs have come to, or "" if it has none.

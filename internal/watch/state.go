@@ -180,13 +180,16 @@ func (s *State) plan(sight Sight, now time.Time) {
 	var due []Item
 	var unread []string
 	jobsMayWait := sight.Pending && now.Sub(s.RedAt) < patience*s.poll()
+	mendable := slices.ContainsFunc(items, func(item Item) bool { return item.Kind == Job && item.Excuse == "" })
 	for _, item := range items {
 		if item.Kind == Conflict && s.MergedBase != "" && s.MergedBase != item.Base {
 			s.MergedBase = ""
 			delete(s.Tries, item.Subject)
 		}
 		switch {
-		case s.IsHeld(item), item.Kind == Job && jobsMayWait:
+		case s.IsHeld(item), item.Kind == Job && jobsMayWait, item.Excuse == Unfinished && mendable:
+		case item.Excuse == Unread:
+			s.hold(item, "has no result, since "+item.Feedback.Text, "")
 		case item.Excuse != "":
 			s.excuse(item)
 		case s.Tries[item.Subject] >= s.MaxTries:
@@ -229,8 +232,12 @@ func tries(n int) string {
 func (s *State) excuse(item Item) {
 	s.HandledAtHead = append(s.HandledAtHead, item.Key)
 	why := "the base branch is red in the same way"
-	if item.Excuse == RunnerFault {
+	switch item.Excuse {
+	case RunnerFault:
 		why = "the fault is the runner's; run it again"
+	case Unfinished:
+		why = "it was cancelled or has not started, or the fault is the runner's; run it again"
+	default:
 	}
 	s.sayOnce(string(item.Excuse)+":"+item.Subject, Paragraph{Text: fmt.Sprintf("Belay changes nothing for %s, since %s.", item.Label, why)})
 }

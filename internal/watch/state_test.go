@@ -131,6 +131,18 @@ func TestWhatAWatcherDoes(t *testing.T) {
 			b.polls(red("3", RunnerFault))
 			b.polls(red("4", ""))
 		}},
+		{"a job that another's failure has cancelled gets no comment", "amend 1 for $10, unfinished", "", func(b *bench) {
+			other := JobItem(forge.Status{Name: "other"})
+			other.Excuse = Unfinished
+			b.polls(other, red("1", ""))
+			b.ends(Pushed, 0)
+			b.polls(other)
+		}},
+		{"results that the token may not read are a question", "hold", task.TopicStuck, func(b *bench) {
+			b.polls(red("1", Unread))
+			b.head = "h1"
+			b.polls(red("1", Unread))
+		}},
 		{"a red job waits for the others, but not for ever", "waited, amend 1 for $10", "", func(b *bench) {
 			for i := range patience + 1 {
 				if i == patience {
@@ -327,6 +339,19 @@ func TestCallsWithoutAPriceUseUpTheBudgets(t *testing.T) {
 		status := task.Status{State: task.Done, Spent: spent, Amendments: []task.Amendment{{Ref: "r", SpentBefore: task.Spend{Tokens: 100}}}}
 		if got := OutcomeOf(&Repair{Ref: "r"}, status, task.Budget{USD: 10, Tokens: 1000}).SpentUSD; got != want {
 			t.Errorf("%+v counts as $%g, want $%g", spent, got, want)
+		}
+	}
+}
+
+func TestOnBase(t *testing.T) {
+	for _, c := range []struct{ tip, earlier, want forge.Outcome }{
+		{forge.Pending, forge.Failed, forge.Failed},
+		{forge.Pending, forge.Passed, forge.Pending},
+		{forge.Passed, forge.Failed, forge.Passed},
+	} {
+		jobs := []forge.Status{{Name: "lint", Outcome: forge.Failed}, {Name: "test", Outcome: c.tip}, {Name: "test", Outcome: c.earlier}}
+		if got := OnBase(jobs, "test").Outcome; got != c.want {
+			t.Errorf("%+v: got %s", c, got)
 		}
 	}
 }

@@ -39,7 +39,7 @@ var (
 		`Failed to (?:download action '|resolve action download info).*(?:Timeout|50\d|Service Unavailable|Internal Server Error)`,
 		`(?:Unhandled exception\. )?System\.IO\.IOException: No space left on device`,
 		`Job failed \(system failure\)`,
-		`(?:runner[_ ]system|stuck[_ ]or[_ ]timeout|scheduler|api|data[_ ]integrity)[_ ]failure$`,
+		`(?:runner[_ ]system[_ ]|stuck[_ ]or[_ ]timeout[_ ]|scheduler_|api_|data_integrity_)failure$`,
 		`(?:failed to (?:create|start) container: .*|Error response from daemon: )(?:toomanyrequests|no space left on device|Cannot connect to the Docker daemon)`,
 	}, "|") + `)`)
 )
@@ -90,6 +90,9 @@ func failedStep(lines []string) (step []string) {
 		start := end
 		for start > 0 && !stepStart.MatchString(lines[start]) {
 			start--
+		}
+		for end+1 < len(lines) && strings.HasPrefix(lines[end+1], "##[error]") { // a runner says afterwards that it was shut down
+			end++
 		}
 		lines = lines[start : end+1]
 	} else if end := slices.IndexFunc(lines, cleanUp.MatchString); end > 0 {

@@ -53,14 +53,22 @@ func TestRunnerFault(t *testing.T) {
 		"2026-01-02T03:04:05.1Z ##[error]The runner has received a shutdown signal. This can happen": true,
 		"\x1b[31;1mERROR: Job failed (system failure): prepare environment":                          true,
 		"The self-hosted runner: box lost communication with the server.":                            true,
-		"runner_system_failure":                                             true,
-		"ERROR: Job failed: exit code 1":                                    false,
-		"dial tcp: connection refused":                                      false,
+		"runner_system_failure":          true,
+		"ERROR: Job failed: exit code 1": false,
+		"API failure":                    false,
+		"dial tcp: connection refused":   false,
 		"    log_test.go:4: want The runner has received a shutdown signal": false,
 	} {
 		if got := testlog.RunnerFault(text); got != want {
 			t.Errorf("%q: got %v", text, got)
 		}
+	}
+}
+
+func TestFailureKeepsARunnersLastWords(t *testing.T) {
+	const log = "##[group]Run make\n##[error]Process completed with exit code 143.\n##[error]The runner has received a shutdown signal.\nPost job cleanup.\n"
+	if got := testlog.Failure(log); !testlog.RunnerFault(got) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -61,7 +61,8 @@ func (h *hub) Statuses(ctx context.Context, repo forge.Repo, commit task.Commit)
 func orUnread(what string, results []result, err error) ([]result, error) {
 	if forge.HasStatus(err, http.StatusForbidden) {
 		return []result{{Status: forge.Status{
-			Name: what, ID: "unread " + what, Outcome: forge.Broken, Description: "the token may not read them; let it read commit statuses, and checks or actions",
+			Name: what, ID: "unread " + what, Outcome: forge.Broken, Unread: true,
+			Description: "the token may not read them; let it read commit statuses, and checks or actions",
 		}}}, nil
 	}
 	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(a.id, b.id) })

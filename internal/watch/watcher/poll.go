@@ -162,13 +162,7 @@ func (p *poll) redJobs() []forge.Status {
 	})
 }
 
-// onBase is the job's latest run on the base, if there is any.
-func (p *poll) onBase(job forge.Status) forge.Status {
-	if at := slices.IndexFunc(p.baseJobs, func(s forge.Status) bool { return s.Name == job.Name }); at >= 0 {
-		return p.baseJobs[at]
-	}
-	return forge.Status{}
-}
+func (p *poll) onBase(job forge.Status) forge.Status { return watch.OnBase(p.baseJobs, job.Name) }
 
 // closeOutcome confirms the push of an amendment that has ended, and settles its share of the daily cap.
 func (p *poll) closeOutcome(ctx context.Context) error {
@@ -230,8 +224,12 @@ func (p *poll) explain(ctx context.Context, job forge.Status, item *watch.Item) 
 	}
 	item.Feedback.Text = cmp.Or(failure, item.Feedback.Text, "It failed, and has neither a log nor a description.")
 	switch base := p.onBase(job); {
-	case job.Outcome == forge.Broken || testlog.RunnerFault(item.Feedback.Text):
+	case job.Unread:
+		item.Excuse = watch.Unread
+	case testlog.RunnerFault(failure) || testlog.RunnerFault(job.Description):
 		item.Excuse = watch.RunnerFault
+	case job.Outcome == forge.Broken:
+		item.Excuse = watch.Unfinished
 	case base.Outcome == forge.Pending:
 		p.sight.Pending = true
 	case base.Outcome == forge.Failed:
