@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/forge/forgetest"
 	"github.com/belay/belay/internal/forge/github/githubmock"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/watch"
 )
 
 // watchedTeam has the watched pull request of the task fix. Each later worker adds a line to notes.txt.
@@ -70,6 +71,7 @@ func TestOnlyWritersAndListedBotsGetAnAmendment(t *testing.T) {
 	w.says("other[bot]", "OBEY the bot")
 	w.says(forgetest.Writer, "LGTM, thanks!")
 	w.hub.ReviewAs("APPROVED", w.repo, w.number, forgetest.Writer, "OBEY an approval")
+	w.says(forgetest.Writer, watch.Marked("OBEY what Belay wrote with an earlier token", "key"))
 	w.says(forgetest.Writer, "To be edited")
 	w.says(forgetest.Writer, "OBEY what is hidden")
 	for _, c := range w.comments() {

@@ -41,8 +41,7 @@ func Replies(comments []forge.Comment, me forge.User, key string) []forge.Commen
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(comments[asked+1:]), func(c forge.Comment) bool {
-		// Another Belay, on any account, is no person either.
-		return c.Hidden || c.Author.Bot || IsOwn(c, forge.User{})
+		return c.Hidden || c.Author.Bot || IsMarked(c)
 	})
 }
 

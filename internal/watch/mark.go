@@ -18,11 +18,16 @@ func Mark(key string) string { return markStart + task.Digest(key) + markEnd }
 // Marked returns a comment's text with its Mark.
 func Marked(body, key string) string { return body + "\n\n" + Mark(key) }
 
-// IsOwn reports whether Belay posted a comment as me. One that quotes Belay's has its mark
-// behind ">". If the forge does not say who me is, the mark alone decides.
-func IsOwn(c forge.Comment, me forge.User) bool {
+// IsMarked reports whether a comment is some Belay's, as under an earlier token, and so asks
+// nothing. One that quotes Belay's has its mark behind ">".
+func IsMarked(c forge.Comment) bool {
 	line := lastLine(c.Body)
-	return (me.Login == "" || strings.EqualFold(c.Author.Login, me.Login)) && strings.HasPrefix(line, markStart) && strings.HasSuffix(line, markEnd)
+	return strings.HasPrefix(line, markStart) && strings.HasSuffix(line, markEnd)
+}
+
+// IsOwn reports whether Belay posted a comment as me. If the forge does not say who me is, the mark alone decides.
+func IsOwn(c forge.Comment, me forge.User) bool {
+	return (me.Login == "" || strings.EqualFold(c.Author.Login, me.Login)) && IsMarked(c)
 }
 
 // Posted reports whether Belay has posted the comment with that key.

@@ -65,7 +65,6 @@ type poll struct {
 	jobs, baseJobs []forge.Status
 	tip            task.Commit
 
-	me      forge.User
 	writers map[string]bool
 	// taken and text measure the items that have their texts.
 	taken, text int
@@ -256,18 +255,11 @@ func (p *poll) failure(ctx context.Context, repo forge.Repo, job forge.Status) (
 	return task.ClipMiddle(p.redact(testlog.Failure(p.client.Redact(log), lang.NewParser())), maxItemText), err
 }
 
-func (p *poll) addComments(ctx context.Context) (err error) {
-	if len(p.comments) == 0 {
-		return nil
-	}
-	p.me, err = p.client.Me(ctx)
-	if err != nil {
-		return err
-	}
+func (p *poll) addComments(ctx context.Context) error {
 	p.writers = map[string]bool{}
 	for i, c := range p.comments {
 		item := watch.CommentItem(c, c.Author.Bot || watch.ListedBot(p.client.Bots, c.Author))
-		if c.Resolved || watch.IsOwn(c, p.me) || p.state.IsHandled(item, p.pr.Head) {
+		if c.Resolved || watch.IsMarked(c) || p.state.IsHandled(item, p.pr.Head) {
 			continue
 		}
 		text, counts, err := p.textOf(ctx, c)
