@@ -160,6 +160,7 @@ func TestIntakeStartsEachVettedIssueOnceFromTheForgesBranch(t *testing.T) {
 
 	u.hub.SetExpired(forgetest.Agent, true)
 	u.awaitListed("the token is wrong or has expired")
+	u.prints("belay inbox 2>&1", "Cannot watch the label belay")
 	u.hub.Label(u.repo, byStranger, forgetest.Writer, "belay")
 	u.hub.SetExpired(forgetest.Agent, false)
 	u.awaitListed(fmt.Sprintf("#%d handled as issue-%[1]d", byStranger))

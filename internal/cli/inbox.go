@@ -31,6 +31,7 @@ func (a *app) inbox(ctx context.Context, client *starter.Client, _ starter.ID) e
 		return err
 	}
 	a.mentionOtherServers(waiting)
+	a.mentionLabelProblems(ctx, client)
 	items := make([]inboxItem, len(waiting))
 	for i, status := range waiting {
 		items[i] = inboxItem{Status: status, Choices: view.Choices(status)}

@@ -77,3 +77,13 @@ func (a *app) stopLabel(ctx context.Context, client *starter.Client, name string
 		}
 	})
 }
+
+// mentionLabelProblems speaks for watchers that have no task whose question could.
+func (a *app) mentionLabelProblems(ctx context.Context, client *starter.Client) {
+	labels, _ := client.LabelWatches(ctx) // watch --list names a damaged one
+	for _, w := range labels {
+		if w.Problem != "" {
+			a.progress.Heading("Cannot watch "+describeLabel(w), w.Problem)
+		}
+	}
+}
