@@ -36,7 +36,7 @@ func (d *Draft) readIssue(ctx context.Context, h forges.Home) error {
 		return fmt.Errorf("--issue: %w", err)
 	}
 	if repo != "" && !repo.Is(h.Name) && !repo.Is(h.Written) {
-		return fmt.Errorf("--issue: it belongs to %s, and this is a clone of %s; use --repo, or in a fork add the remote %s", repo, h.Name, forges.UpstreamRemote)
+		return fmt.Errorf("--issue: it belongs to %s, and this is a clone of %s; use --repo, or in a fork add the remote %s", repo, h.Name, task.UpstreamRemote)
 	}
 	issue, err := h.Client.IssueText(ctx, h.Name, number, proc.Env(d.Request.Env).Get("GITHUB_EVENT_PATH"))
 	if err != nil {

@@ -10,13 +10,11 @@ import (
 	"github.com/belay/belay/internal/forge"
 	"github.com/belay/belay/internal/git"
 	"github.com/belay/belay/internal/sys/proc"
+	"github.com/belay/belay/internal/task"
 )
 
-// OwnRemote is pushed to. In a fork, UpstreamRemote leads to the parent.
-const (
-	OwnRemote      = "origin"
-	UpstreamRemote = "upstream"
-)
+// OwnRemote is pushed to. In a fork, task.UpstreamRemote leads to the parent.
+const OwnRemote = "origin"
 
 // ErrNoRemote is a repository that is on none of the user's forges.
 var ErrNoRemote = errors.New("this repository has no remote origin on a known forge; add it with git remote add origin URL, " +
@@ -35,7 +33,7 @@ type Home struct {
 // origin if that is on one, since no pull request goes from one server to another.
 func Locate(ctx context.Context, env proc.Env, configured []config.Forge, repo *git.Repo) (Home, error) {
 	all, err := servers(env, configured)
-	own, upstream := repo.Addresses(ctx, OwnRemote, false), repo.Addresses(ctx, UpstreamRemote, false)
+	own, upstream := repo.Addresses(ctx, OwnRemote, false), repo.Addresses(ctx, task.UpstreamRemote, false)
 	for _, address := range slices.Concat(own, upstream) {
 		for _, s := range all {
 			written, ok := s.RepoAt(address)
@@ -44,7 +42,7 @@ func Locate(ctx context.Context, env proc.Env, configured []config.Forge, repo *
 			}
 			h := Home{Remote: OwnRemote, Written: written}
 			if parent, ok := s.RepoAt(upstream...); ok {
-				h.Remote, h.Written = UpstreamRemote, parent
+				h.Remote, h.Written = task.UpstreamRemote, parent
 			}
 			h.Client, err = s.connect(ctx, env)
 			return h, err
