@@ -206,3 +206,15 @@ func TestATerminatedWatcherLeavesNoKeys(t *testing.T) {
 	w.shell("test ! -e home/watches/fix/env.json && belay watch fix")
 	w.ends(0, 0)
 }
+
+func TestAWatcherAsksWhenItCannotReadAllComments(t *testing.T) {
+	w := newWatchedTeam(t)
+	w.shell("belay watch --stop fix")
+	for range forge.MaxItems {
+		w.says(forgetest.Stranger, "Me too")
+	}
+	w.shell("belay watch fix")
+	w.await("the question", func() bool { return w.watch().Question != nil })
+	w.prints("belay inbox", "more comments than Belay reads")
+	w.ends(0, 0)
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -126,6 +127,9 @@ func (p *poll) read(ctx context.Context) error {
 	p.comments, err = p.client.Comments(ctx, p.repo, number)
 	if err != nil {
 		return err
+	}
+	if len(p.comments) >= forge.MaxItems { // it would miss both new requests and its own replies
+		return errors.New("the pull request has more comments than Belay reads; delete some, or stop watching")
 	}
 	p.jobs, err = p.client.Statuses(ctx, p.ciRepo(), cmp.Or(p.pr.CICommit, p.pr.Head))
 	red := p.redJobs()
