@@ -263,6 +263,7 @@ func (c *Client) WithRecordedTasks(project Status) Status {
 // replaceTask puts a task's own status in its project's, whose spending changes with it.
 func replaceTask(project *Status, i int, status Status) {
 	known := project.Tasks[i].Spent
+	status.After = project.Tasks[i].After
 	project.Tasks[i] = status
 	project.UpdateSpent(project.Spent.Plus(task.Spend{USD: status.Spent.USD - known.USD, Tokens: status.Spent.Tokens - known.Tokens}))
 }

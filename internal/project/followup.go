@@ -44,7 +44,7 @@ func (s *Scheduler) AddAmendment(id task.ID, request string, amends *task.Backgr
 func Restore(tasks []task.Status) (s Scheduler) {
 	for _, t := range tasks {
 		s.Members = append(s.Members, &Member{
-			Item: task.Item{ID: t.ID, Pipeline: t.Pipeline}, Title: t.Title, State: t.State, Started: !t.Unstarted, Spent: t.Spent, Commit: t.Commit, Parts: t.Parts,
+			Item: task.Item{ID: t.ID, After: t.After, Pipeline: t.Pipeline}, Title: t.Title, State: t.State, Started: !t.Unstarted, Spent: t.Spent, Commit: t.Commit, Parts: t.Parts,
 		})
 	}
 	return s

@@ -13,6 +13,8 @@ import (
 const (
 	MaxItems = 2000
 	maxLinks = 10_000
+	// MaxGraphItems is the most with which a status has room for the links too.
+	MaxGraphItems = 500
 )
 
 // ValidateItems refuses new tasks that could not all run, and names the cause.

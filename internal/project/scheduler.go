@@ -188,6 +188,9 @@ func (s *Scheduler) Statuses(project task.Status) []task.Status {
 			Title: m.Title, Repo: project.Repo, Project: project.ID, Parts: m.Parts, Unstarted: !m.Started,
 			Pipeline: cmp.Or(m.Item.Pipeline, project.Pipeline),
 		}
+		if len(s.Members) <= MaxGraphItems {
+			status.After = slices.Clone(m.Item.After)
+		}
 		status.UpdateSpent(m.Spent)
 		if status.Pipeline == task.PipelineQuick {
 			status.Stage = task.Worker

@@ -55,6 +55,8 @@ type Status struct {
 	Project   ID   `json:"project,omitempty"`
 	Unstarted bool `json:"unstarted,omitempty"`
 	Parts     []ID `json:"parts,omitempty"`
+	// After is set among a project's Tasks, and names those that must land first.
+	After []ID `json:"after,omitempty"`
 	// IsProject marks a project, whose Branch is where its Tasks land.
 	IsProject bool     `json:"is_project,omitempty"`
 	Tasks     []Status `json:"tasks,omitzero"`
