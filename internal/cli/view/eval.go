@@ -139,7 +139,7 @@ func (p *Printer) Eval(r eval.Report) {
 		p.Line("\n" + significance(r) + "\n")
 	}
 	p.field("Pipeline", plain, string(r.PipelineName))
-	p.field("Spent", plain, share(task.Status{Spent: r.Spent, Budget: r.Budget}))
+	p.field("Spent", plain, display.Share(task.Status{Spent: r.Spent, Budget: r.Budget}))
 	p.field("Results", plain, r.Dir)
 	if r.Stopped != "" {
 		p.field("Unfinished", warning, task.Count(len(r.Cases)-r.Compared, "commit")+", which the totals leave out.\n"+stopAdvice[r.Stopped])

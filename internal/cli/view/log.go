@@ -7,6 +7,7 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/ui/display"
 )
 
 // Log prints agents' steps under a heading for each run.
@@ -33,7 +34,7 @@ func (l *Log) Add(steps []record.Step) {
 		margin := l.p.paint(faint, "  "+step.At.Local().Format("15:04:05")+"  ")
 		indent := strings.Repeat(" ", 12)
 		if step.Kind != agent.StepMessage {
-			l.p.println(margin + l.p.paint(tone, stepTitle(step.Step)))
+			l.p.println(margin + l.p.paint(tone, display.StepTitle(step.Step)))
 			indent += "  "
 			margin, tone = indent, faint
 		}
@@ -55,15 +56,4 @@ func (l *Log) excerpt(step agent.Step) []string {
 		return lines
 	}
 	return append(lines[:shown], fmt.Sprintf("… %d more lines", len(lines)-shown))
-}
-
-func stepTitle(step agent.Step) string {
-	switch step.Kind {
-	case agent.StepTool:
-		return task.OneLine(step.Tool + " " + step.Input)
-	case agent.StepMessage:
-		return task.OneLine(step.Output)
-	default:
-		return task.OneLine(string(step.Kind) + " " + step.Input)
-	}
 }

@@ -64,7 +64,7 @@ func (p panel) task() (rows []string) {
 // totals is the time and the cost.
 func (p panel) totals() string {
 	s := p.status
-	parts := []string{display.Clock(p.now.Sub(s.Since())), share(s)}
+	parts := []string{display.Clock(p.now.Sub(s.Since())), display.Share(s)}
 	if len(s.Tasks) > 0 {
 		count := stateCounts{}
 		for _, t := range s.Tasks {
@@ -113,11 +113,9 @@ func (p panel) taskRows(room int) []string {
 	return append(rows, rest...)
 }
 
-var stateMarks = map[task.State]string{task.Waiting: "?", task.Running: "▸", task.Done: "✓", task.Failed: "✗", task.Cancelled: "!"}
-
 func (p panel) taskRow(t task.Status, idWidth, costWidth int) string {
 	tone := display.StateTone(t.State)
-	cells := []string{p.paint(tone, cmp.Or(stateMarks[t.State], "·")+" "+pad(cut(string(t.ID), idWidth), idWidth))}
+	cells := []string{p.paint(tone, display.StateMark(t.State)+" "+pad(cut(string(t.ID), idWidth), idWidth))}
 	if !p.narrow() {
 		cells = append(cells, p.marks(t), p.paint(plain, pad(cost(t.Spent), costWidth)))
 	}
@@ -138,7 +136,7 @@ func doing(s task.Status) string {
 	case s.State == task.Done:
 		return "landed"
 	case s.State.Ended():
-		return string(s.State) + ": " + task.OneLine(detail(s))
+		return string(s.State) + ": " + task.OneLine(display.Detail(s))
 	default:
 		return cmp.Or(s.Doing, string(s.State))
 	}
@@ -151,9 +149,9 @@ func (p panel) step(s task.Status) string {
 		return ""
 	}
 	if !step.Role.Produces() && !step.Role.Judges() {
-		return step.Role.Label() + ": " + stepTitle(step.Step) // no stage names it
+		return step.Role.Label() + ": " + display.StepTitle(step.Step) // no stage names it
 	}
-	return stepTitle(step.Step)
+	return display.StepTitle(step.Step)
 }
 
 // lastRejection also says whether its critic has approved since, or the work was given up.
@@ -169,23 +167,20 @@ func lastRejection(timeline []task.Event) (e task.Event, mended bool) {
 	return e, false
 }
 
-// stageNames go with task.Stages.
-var stageNames = []string{"research", "validate", "plan", "validate", "work", "validate", "review"}
-
 // stages names the pipeline's stages, or in a narrow window only the current one.
 func (p *Printer) stages(s task.Status) string {
 	var cells []string
 	for i, stage := range task.Stages() {
 		if s.Pipeline.Runs(stage) {
-			mark, tone := stageMark(s, i)
-			cells = append(cells, p.paint(tone, mark+" "+stageNames[i]))
+			mark, tone := display.StageMark(s, i)
+			cells = append(cells, p.paint(tone, mark+" "+display.StageNames[i]))
 		}
 	}
 	if line := strings.Join(cells, "  "); columnsOf(line)+2 <= p.Width() {
 		return line
 	}
 	if i := slices.Index(task.Stages(), s.Stage); i >= 0 {
-		return p.marks(s) + "  " + p.paint(strong, stageNames[i])
+		return p.marks(s) + "  " + p.paint(strong, display.StageNames[i])
 	}
 	return p.marks(s)
 }
@@ -199,21 +194,8 @@ func (p *Printer) marks(s task.Status) (line string) {
 		if line != "" && stage.Produces() {
 			line += " "
 		}
-		mark, tone := stageMark(s, i)
+		mark, tone := display.StageMark(s, i)
 		line += p.paint(tone, mark)
 	}
 	return line
-}
-
-func stageMark(s task.Status, stage int) (string, display.Tone) {
-	switch current := slices.Index(task.Stages(), s.Stage); {
-	case s.Commit != "" || s.State == task.Done || stage < current:
-		return "✓", good
-	case stage > current || s.Unstarted:
-		return "·", faint
-	case s.State.Ended():
-		return "✗", bad
-	default:
-		return "▸", warning
-	}
 }

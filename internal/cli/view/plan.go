@@ -27,16 +27,3 @@ func editing(s task.Status) []string {
 	}
 	return []string{fmt.Sprintf("belay plan %s > FILE, then approve --plan FILE", s.ID)}
 }
-
-// approveAllHint is for a project with several plans that wait.
-func (p *Printer) approveAllHint(s task.Status) {
-	waiting := 0
-	for _, t := range s.Tasks {
-		if t.AsksAboutPlan() {
-			waiting++
-		}
-	}
-	if waiting > 1 {
-		p.Hint("All plans", fmt.Sprintf("belay decide %s approve --all", s.ID))
-	}
-}

@@ -71,7 +71,7 @@ func (p *Printer) Question(s task.Status) {
 		{label: "Remedy", items: slices.Concat(q.Refusals.Remedy(), q.Remedy), whole: true},
 		{label: "Asks", items: q.Asks, weight: 3, uncut: !gate},
 		{label: "Kept", items: kept, weight: 2},
-		{label: "Spent", items: []string{spending(s)}, most: 1},
+		{label: "Spent", items: []string{display.Spending(s)}, most: 1},
 		{label: "Read", items: []string{source(s)}, whole: true},
 		{label: "Edit", items: editing(s), whole: true},
 		{label: "Options", items: p.options(s), whole: true},
