@@ -18,10 +18,12 @@ import (
 	"time"
 
 	"golang.org/x/net/html"
+
+	"github.com/belay/belay/tests/browser"
 )
 
 func TestHostileTextStaysTextInChromium(t *testing.T) {
-	program := chromium(t)
+	program := browser.Program(t)
 	const harmless = "harmless"
 	model, err := html.Parse(strings.NewReader(pageOf(t, harmless)))
 	if err != nil {
@@ -76,24 +78,6 @@ func outline(dom *html.Node) (shape, text string) {
 		}
 	}
 	return shape, strings.Join(strings.Fields(text), " ")
-}
-
-func chromium(t *testing.T) string {
-	t.Helper()
-	if path := os.Getenv("BELAY_TEST_CHROMIUM"); path != "" {
-		return path
-	}
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	const fix = "install Chromium, or set BELAY_TEST_CHROMIUM to its path"
-	if os.Getenv("BELAY_TEST_ALL") == "1" {
-		t.Fatal(fix)
-	}
-	t.Skip(fix)
-	return ""
 }
 
 // browse returns the document once Chromium has loaded the page, and what else it asked for.
