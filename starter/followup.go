@@ -112,7 +112,7 @@ func (a *followUpAttempt) start(ctx context.Context, conn Connection) error {
 	}
 	defer unlock()
 	now, _ := rec.Status()
-	if now.Reopened.Number > ended.Status.Reopened.Number {
+	if n := ended.Status.Reopened.Number; now.Reopened.Number > n || a.req.After != nil && *a.req.After != n {
 		return unchanged(id, cmp.Or(a.kind.Check(now), errOvertaken))
 	}
 	ended.Status.Collected = now.Collected // gc may have had the lock first

@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/belay/belay/config"
-	"github.com/belay/belay/internal/cli/view"
 	"github.com/belay/belay/internal/preflight"
 	"github.com/belay/belay/internal/sys/shell"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/tools/drill"
 	"github.com/belay/belay/internal/ui/display"
+	"github.com/belay/belay/internal/ui/question"
 	"github.com/belay/belay/starter"
 )
 
@@ -117,7 +117,7 @@ func (a *app) completeDecision(cmd *cobra.Command, args []string, typed string) 
 	}
 	o := completions{typed: typed}
 	if status, _ := client.Recorded(starter.ID(args[0])); status.Question != nil {
-		for _, choice := range view.Choices(status) {
+		for _, choice := range question.Choices(status) {
 			o.add(string(choice.Action), choice.Effect)
 		}
 		return o.words, noFiles

@@ -5,14 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/internal/cli/view"
+	"github.com/belay/belay/internal/ui/question"
 	"github.com/belay/belay/starter"
 )
 
 // inboxItem is a waiting task with the ways to answer it.
 type inboxItem struct {
 	starter.Status
-	Choices []view.Choice `json:"choices"`
+	Choices []question.Choice `json:"choices"`
 }
 
 func newInbox(a *app) *cobra.Command {
@@ -34,7 +34,7 @@ func (a *app) inbox(ctx context.Context, client *starter.Client, _ starter.ID) e
 	a.mentionLabelProblems(ctx, client)
 	items := make([]inboxItem, len(waiting))
 	for i, status := range waiting {
-		items[i] = inboxItem{Status: status, Choices: view.Choices(status)}
+		items[i] = inboxItem{Status: status, Choices: question.Choices(status)}
 	}
 	return report(a, items, func([]inboxItem) { a.out.Inbox(waiting) })
 }

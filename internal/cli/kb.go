@@ -8,12 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/config"
 	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/knowledge"
-	"github.com/belay/belay/internal/record"
-	"github.com/belay/belay/internal/sys/secret"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/starter"
 )
 
 // kb is what the knowledge base's commands share.
@@ -73,18 +71,9 @@ func (k *kb) command(use, short, example string, args cobra.PositionalArgs, run 
 }
 
 // open needs no service.
-func (k *kb) open(ctx context.Context) error {
-	repo, head, err := k.openRepo(ctx, k.dir)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.Load(k.env, repo.Root())
-	if err != nil {
-		return usage(err)
-	}
-	secrets := repo.Secrets(ctx, secret.Gather(k.env, cfg.SecretVariables(), repo.Root(), cfg.Copy), head, "")
-	k.Base, k.head = knowledge.Open(repo, record.Store(cfg.Home.State).IndexDir(repo.ID()), secrets), head
-	return nil
+func (k *kb) open(ctx context.Context) (err error) {
+	k.Base, k.head, err = starter.OpenLessons(ctx, starter.Caller{Dir: k.dir, Env: k.env})
+	return err
 }
 
 func (k *kb) list(ctx context.Context, _ []string) error {

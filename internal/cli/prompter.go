@@ -16,6 +16,7 @@ import (
 	"github.com/belay/belay/internal/cli/view"
 	"github.com/belay/belay/internal/sys/lazy"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/ui/question"
 	"github.com/belay/belay/starter"
 )
 
@@ -96,7 +97,7 @@ func (p prompter) readAnswer(ctx context.Context, status starter.Status, editor 
 	if answer.Action == task.Approve {
 		answer.Plan, err = editor.version()
 	}
-	if answer.Message == "" && view.NeedsMessage(answer.Action) {
+	if answer.Message == "" && question.NeedsMessage(answer.Action) {
 		answer.Message, err = p.read(ctx, status, "What should the agents do")
 	}
 	return answer, err
@@ -144,7 +145,7 @@ func (p prompter) readCaps(ctx context.Context, status starter.Status, typed str
 		}
 		return p.read(ctx, status, "New cap for the whole task, in "+unit)
 	}
-	dollars, tokens := view.Reached(status)
+	dollars, tokens := question.Reached(status)
 	line, err := readCap(dollarsFlag, dollars, "USD")
 	if err != nil {
 		return err

@@ -70,8 +70,11 @@ type Request struct {
 
 	// Feedback takes the place of Text in an amendment of a pull request.
 	Feedback *task.Feedback
-	// Ref names an amendment. A second one of that name starts nothing.
+	// Ref names an amendment, or a start that has no ID. A second amendment of that name starts
+	// nothing, and a second start with that name and text attaches.
 	Ref string
+	// After, if set, refuses a follow-up unless the task has had just that many.
+	After *int
 
 	// passedOver are the ids for the Issue that turned out to be taken.
 	passedOver []task.ID
@@ -255,7 +258,7 @@ func (d *Draft) setTextAndID() (err error) {
 	case len(d.Spec.Text) > task.MaxText:
 		return fmt.Errorf("the task is longer than %d KiB; attach the details with --attach", task.MaxText>>10)
 	case d.Request.ID == "":
-		d.Spec.ID = task.NewID(d.Spec.Text, strings.ToLower(rand.Text()[:5]))
+		d.Spec.ID = task.NewID(d.Spec.Text, idSuffix(d.Request.Ref))
 		return nil
 	}
 	d.Spec.ID, err = task.ParseID(d.Request.ID)
@@ -299,4 +302,13 @@ func CheckCaps(usd float64, tokens int64) error {
 // Notice adds a line to the Notices.
 func (d *Draft) Notice(format string, args ...any) {
 	d.Notices = append(d.Notices, fmt.Sprintf(format, args...))
+}
+
+// idSuffix is random, unless a ref decides it.
+func idSuffix(ref string) string {
+	const length = 5
+	if ref != "" {
+		return task.Digest(ref)[:length]
+	}
+	return strings.ToLower(rand.Text()[:length])
 }

@@ -95,13 +95,6 @@ func (p *Printer) kept(prefix string, kept []task.Kept) {
 
 var cost, dollars, tokens = display.Cost, display.Dollars, display.Tokens
 
-// Reached says which caps a task has used up.
-func Reached(s task.Status) (dollars, tokens bool) {
-	left := s.Budget.Less(s.Spent)
-	tokens = left.Tokens <= 0
-	return !tokens || task.Budget{USD: left.USD, Tokens: 1}.Empty(), tokens
-}
-
 // Status prints a task's timeline and where it stands.
 func (p *Printer) Status(s task.Status) {
 	p.Heading(fmt.Sprintf("%s: %s", s.ID, s.Title))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/ui/display"
+	"github.com/belay/belay/internal/ui/question"
 )
 
 // panel is where a task or a project stands at one moment.
@@ -130,7 +131,7 @@ func (p panel) taskRow(t task.Status, idWidth, costWidth int) string {
 func doing(s task.Status) string {
 	switch {
 	case s.Question != nil:
-		return "waits for you: " + subject(s.Question.Topic)
+		return "waits for you: " + question.Subject(s.Question.Topic)
 	case s.State == task.Paused:
 		return cmp.Or(s.Doing, "paused") + "; belay resume " + string(s.ID)
 	case s.State == task.Done:

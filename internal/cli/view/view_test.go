@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/ui/question"
 )
 
 func render(show func(*Printer)) string {
@@ -62,7 +63,7 @@ func TestAnyQuestionFitsOnOneScreen(t *testing.T) {
 			t.Fatalf("seed %d: %d rows:\n%s", seed, rows, screen)
 		}
 		wantParts(t, screen, fmt.Sprintf("belay decide %s ", s.ID))
-		for _, choice := range Choices(s) {
+		for _, choice := range question.Choices(s) {
 			wantParts(t, screen, string(choice.Action), choice.Effect)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/belay/belay/internal/task"
-	"github.com/belay/belay/internal/watch"
+	"github.com/belay/belay/internal/ui/question"
 )
 
 // Watches prints a row for each pull request.
@@ -41,11 +41,6 @@ func (p *Printer) watch(s task.Status) {
 	}
 }
 
-// watcherAsks reports whether a status of the inbox has its watcher's question, and none of its own.
-func watcherAsks(s task.Status) bool {
-	return s.Question != nil && s.Watch != nil && s.Question == s.Watch.Question
-}
-
 func (p *Printer) watchQuestion(s task.Status) {
 	p.println(p.bold(warning, fmt.Sprintf("%s waits for you: its pull request (question %d)", s.ID, s.Question.Number)))
 	p.field("Task", plain, s.Title)
@@ -56,26 +51,8 @@ func (p *Printer) watchQuestion(s task.Status) {
 func (p *Printer) watchOptions(w task.Watch) {
 	p.field("Why", plain, w.Question.Why)
 	label := "Answer"
-	for _, c := range watchChoices(w) {
+	for _, c := range question.WatchChoices(w) {
 		p.literal(label, plain, c.Command+"  # "+c.Effect)
 		label = "Or"
 	}
-}
-
-func watchChoices(w task.Watch) (choices []Choice) {
-	for _, action := range w.Question.Options {
-		c := Choice{Action: action, Command: fmt.Sprintf("belay decide %s %s", w.ID, action)}
-		switch {
-		case action == task.Abandon:
-			c.Effect = "stop watching"
-		case action == task.Extend:
-			c.Effect, c.Command = "raise the cap and go on", watch.ExtendCommand(w)
-		case w.Question.Topic == task.TopicFault:
-			c.Effect, c.Command = "try again, with this shell and config", "belay watch "+string(w.ID)
-		default:
-			c.Effect = "give it its tries again"
-		}
-		choices = append(choices, c)
-	}
-	return choices
 }

@@ -13,6 +13,8 @@ import (
 // Server is the page of one home.
 type Server struct {
 	Client *starter.Client
+
+	notices noticeBoard
 }
 
 // Caller is the shell that last ran belay web. What the page starts or steers gets its environment.
