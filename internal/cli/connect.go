@@ -71,9 +71,13 @@ func dialer(opts service.Options, started func()) starter.Dialer {
 		if conn.StartedService {
 			started()
 		}
-		return starter.Connection{
-			Client: conn.Client, Server: conn.Server, Queue: conn.Queue, Searchable: conn.SearchAttributes, Embedded: conn.Embedded, Close: conn.Close,
-		}, nil
+		return connectionOf(conn, conn.Close), nil
+	}
+}
+
+func connectionOf(conn *service.Conn, release func()) starter.Connection {
+	return starter.Connection{
+		Client: conn.Client, Server: conn.Server, Queue: conn.Queue, Searchable: conn.SearchAttributes, Embedded: conn.Embedded, Close: release,
 	}
 }
 

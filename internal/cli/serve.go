@@ -17,7 +17,7 @@ func newServe(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the local service in the foreground",
-		Long:    "Runs Temporal, its Web UI and the worker until interrupted. Other commands\nstart the service in the background by themselves, so this is optional.",
+		Long:    "Runs Temporal, its Web UI, the worker and Belay's page until interrupted. Other\ncommands start the service in the background by themselves, so this is optional.",
 		Example: "  belay serve",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), opts, work) },
@@ -56,10 +56,12 @@ func metricsFlag(cmd *cobra.Command, work *worker.Options) {
 }
 
 func (a *app) serve(ctx context.Context, serve service.ServeOptions, work worker.Options) error {
-	opts, err := a.serviceOptions()
+	cfg, err := a.settings()
 	if err != nil {
 		return err
 	}
+	opts := a.serviceOf(cfg)
+	serve.Page = a.pageOf(cfg)
 	serve.Temporal, serve.Stderr = a.temporal, a.Err
 	serve.Ready = func(info service.Info) {
 		details := []string{"Temporal: " + info.Address + ", namespace " + info.Namespace, "Log: " + info.Log}

@@ -37,6 +37,11 @@ func (a *app) ui(ctx context.Context, client *starter.Client, id starter.ID) err
 	if err != nil {
 		return err
 	}
+	return a.openLink(url)
+}
+
+// openLink prints a link, and on a terminal opens it.
+func (a *app) openLink(url string) error {
 	return report(a, map[string]string{"url": url}, func(map[string]string) {
 		a.out.Line(url)
 		if a.out.Terminal() {

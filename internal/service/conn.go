@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/belay/belay/internal/record"
+	"github.com/belay/belay/internal/service/webui"
 )
 
 // Conn is a connection to the Temporal server that a home uses.
@@ -43,6 +44,7 @@ type Conn struct {
 	namespaceID string
 	temporal    EmbeddedServer // only the service's own connection has it
 	endpoints   endpoints
+	page        webui.Page
 	cleanup     cleanup
 }
 
@@ -52,7 +54,7 @@ func (c *Conn) Close() { c.cleanup.run() }
 
 func (c *Conn) describe(p *status) {
 	c.Queue, c.Identity = "belay-"+p.Home.ID, "belay@"+p.Home.ID
-	c.SearchAttributes, c.Embedded, c.endpoints = p.Attributes, p.Embedded, p.Home.Endpoints
+	c.SearchAttributes, c.Embedded, c.endpoints, c.page = p.Attributes, p.Embedded, p.Home.Endpoints, p.Home.Page
 }
 
 // An outside server gets little time, so that a wrong address fails quickly. The

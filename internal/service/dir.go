@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/belay/belay/internal/service/webui"
 )
 
 // serviceDir is the service's own part of a state folder.
@@ -137,8 +139,9 @@ func (d serviceDir) publish(name string, v any) (*os.File, error) {
 
 // home is what stays the same from one service of a home to the next.
 type home struct {
-	ID        string    `json:"id"`
-	Endpoints endpoints `json:"doors,omitzero"`
+	ID        string     `json:"id"`
+	Endpoints endpoints  `json:"doors,omitzero"`
+	Page      webui.Page `json:"page,omitzero"`
 }
 
 func (d serviceDir) loadHome() (home, error) {

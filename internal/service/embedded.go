@@ -82,14 +82,10 @@ func (s *instance) configureEmbedded(ctx context.Context) (c EmbeddedConfig, err
 	last := s.state.Home.Endpoints
 	var open []net.Listener
 	for _, port := range []uint16{last.Frontend.Port(), last.UI.Port(), 0, 0} {
-		listener, err := listen(ctx, port)
+		listener, err := s.openPort(ctx, port)
 		if err != nil {
-			listener, err = listen(ctx, 0)
+			return c, err
 		}
-		if err != nil {
-			return c, fmt.Errorf("find a free loopback port: %w", err)
-		}
-		s.cleanup.add(func() { _ = listener.Close() }) // a server that has stopped has closed its own
 		open = append(open, listener)
 	}
 	e := endpoints{Frontend: ListenAddress(open[0]), UI: ListenAddress(open[1]), Token: last.Token}
@@ -101,6 +97,19 @@ func (s *instance) configureEmbedded(ctx context.Context) (c EmbeddedConfig, err
 		Database: s.dir.path(databaseFile), Backups: format.Backups(s.State), Keywords: searchAttributes(), Site: e.site(),
 		Frontend: open[0], UI: open[1], History: open[2], Matching: open[3], Log: s.log.file,
 	}, s.dir.saveHome(s.state.Home)
+}
+
+// openPort opens the wanted port, or any other if that is taken or zero.
+func (s *instance) openPort(ctx context.Context, wanted uint16) (net.Listener, error) {
+	listener, err := listen(ctx, wanted)
+	if err != nil {
+		listener, err = listen(ctx, 0)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("find a free loopback port: %w", err)
+	}
+	s.cleanup.add(func() { _ = listener.Close() }) // a server that has stopped has closed its own
+	return listener, nil
 }
 
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"syscall"
@@ -37,6 +39,8 @@ type ServeOptions struct {
 	// Start starts the Temporal workers. Its stop is called while the server
 	// still answers.
 	Start func(conn *Conn) (stop func(), err error)
+	// Page, if set, returns the routes of Belay's own page. The locator needs no closing.
+	Page func(conn *Conn, locator *Locator) http.Handler
 	// Ready, if set, is called once the service takes work.
 	Ready func(Info)
 	// Stderr, if set, shows a foreground service's own log.
@@ -86,10 +90,11 @@ func Serve(ctx context.Context, o Options, so ServeOptions) error {
 type instance struct {
 	launcher
 	ServeOptions
-	log     logs
-	state   statusWriter
-	conn    Conn
-	cleanup cleanup
+	log      logs
+	state    statusWriter
+	conn     Conn
+	pagePort net.Listener
+	cleanup  cleanup
 }
 
 func (s *instance) start(ctx context.Context) error {
@@ -109,11 +114,12 @@ func (s *instance) start(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{s.register, s.startTemporal, s.startWorkers} {
+	for _, step := range []func(context.Context) error{s.register, s.openPagePort, s.startTemporal, s.startWorkers} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
+	s.servePage()
 	s.cleanup.add(func() { _ = s.state.publish(false) })
 	return s.state.publish(true)
 }

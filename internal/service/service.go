@@ -1,4 +1,4 @@
-// Package service keeps one process per home that runs Belay's workers, with
+// Package service keeps one process per home that runs Belay's workers and page, with
 // an embedded Temporal and its Web UI unless an outside server is configured.
 // Commands reach it through Connect, which starts it on demand.
 package service
@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/sys/proc"
 )
 
@@ -68,7 +69,7 @@ func Stop(ctx context.Context, o Options) (wasRunning bool, err error) {
 	if err == nil {
 		err = proc.Reap(ctx, dir.owner()) // One that crashed or had to be killed has left its processes.
 	}
-	return running != nil, err
+	return running != nil, errors.Join(err, record.Store(o.State).ForgetWebShell())
 }
 
 // owner marks every process that the folder's service starts.

@@ -5,21 +5,38 @@
 package web
 
 import (
+	"errors"
+	"io/fs"
 	"net/http"
 
+	"github.com/belay/belay/internal/preflight"
 	"github.com/belay/belay/starter"
 )
 
 // Server is the page of one home.
 type Server struct {
 	Client *starter.Client
+	// Env is the service's own, which has no keys. It serves for reading when no shell is known.
+	Env []string
 
 	notices noticeBoard
 }
 
 // Caller is the shell that last ran belay web. What the page starts or steers gets its environment.
 func (s *Server) Caller() (starter.Caller, error) {
-	return starter.Caller{}, nil
+	shell, err := s.Client.Store().WebShell()
+	if errors.Is(err, fs.ErrNotExist) {
+		err = preflight.Refuse("the page has no shell's environment to work with; run `belay web` in a terminal, then try again")
+	}
+	return starter.Caller{Dir: shell.Dir, Env: shell.Env}, err
+}
+
+// reader is the Caller for what only reads a repository, and so needs no keys.
+func (s *Server) reader() starter.Caller {
+	if caller, err := s.Caller(); err == nil {
+		return caller
+	}
+	return starter.Caller{Dir: string(s.Client.Store()), Env: s.Env}
 }
 
 // Handler serves all of the page's routes.
@@ -40,6 +57,9 @@ func (s *Server) Handler() http.Handler {
 	if h, ok := any(s).(interface{ lessonRoutes(*http.ServeMux) }); ok {
 		h.lessonRoutes(mux)
 	}
-	mux.Handle("GET /static/", http.FileServerFS(files))
+	mux.HandleFunc("GET /{$}", s.home)
+	mux.HandleFunc("GET /live", s.live)
+	mux.HandleFunc("GET /", s.notFound)
+	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	return mux
 }

@@ -78,3 +78,8 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	s.renderStatus(w, r, code, view.Title, "failure", view)
 }
+
+func (s *Server) notFound(w http.ResponseWriter, r *http.Request) {
+	view := failureView{Title: "There is no such page", Message: "Check the address, or search for the task on the home page."}
+	s.renderStatus(w, r, http.StatusNotFound, view.Title, "failure", view)
+}
