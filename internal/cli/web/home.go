@@ -178,15 +178,15 @@ func (b homeBuilder) rows(tasks []*task.Status, withNext bool) []homeRow {
 	for i, s := range tasks {
 		row := homeRow{
 			ID: s.ID, Project: s.Project, IsProject: s.IsProject, State: s.State, Tone: display.StateTone(s.State), Started: s.Started,
-			Title: display.Safe(task.Clip(cmp.Or(s.Title, string(s.ID)), 160)), Repo: b.repos[s.Repo], Cost: display.Cost(s.Spent),
+			Title: task.Clip(cmp.Or(s.Title, string(s.ID)), 160), Repo: b.repos[s.Repo], Cost: display.Cost(s.Spent),
 			PullRequest: b.pullRequest(s),
 		}
 		if item := b.next[s.ID]; item != nil && withNext {
 			row.addNext(item)
 		} else if s.OtherServer != "" {
-			row.Note = display.Safe("as last recorded; it is on " + s.OtherServer)
+			row.Note = "as last recorded; it is on " + s.OtherServer
 		} else if s.State == task.Running {
-			row.Note = display.Safe(cmp.Or(s.Doing, s.Stage.Label()))
+			row.Note = cmp.Or(s.Doing, s.Stage.Label())
 		}
 		rows[i] = row
 	}
@@ -194,15 +194,15 @@ func (b homeBuilder) rows(tasks []*task.Status, withNext bool) []homeRow {
 }
 
 func (row *homeRow) addNext(item *agenda.Item) {
-	row.Note, row.Proof = display.Safe(task.Clip(item.Why, 300)), display.Safe(item.Proof)
+	row.Note, row.Proof = task.Clip(item.Why, 300), item.Proof
 	if item.Stat.Files > 0 {
 		row.Stat = item.Stat.String()
 	}
 	if n := len(item.Flags); n > 0 {
-		row.Flags = display.Safe(task.Count(n, "flag") + ": " + item.Flags[0].Line())
+		row.Flags = task.Count(n, "flag") + ": " + item.Flags[0].Line()
 	}
 	if item.Action == agenda.Merge || item.Action == agenda.Apply { // the task's page has a form for the others
-		row.Command = display.Safe(item.Command)
+		row.Command = item.Command
 	}
 }
 
@@ -214,7 +214,7 @@ func (b homeBuilder) pullRequest(s *task.Status) (pr homePullRequest) {
 	if err != nil || watch.URL == "" {
 		return pr
 	}
-	pr = homePullRequest{URL: watch.URL, State: display.Safe(watch.Line()), Tone: display.Faint}
+	pr = homePullRequest{URL: watch.URL, State: watch.Line(), Tone: display.Faint}
 	switch active := watch.Active(); {
 	case active && (watch.CI == "failed" || watch.Conflicts):
 		pr.Tone = display.Bad
@@ -252,7 +252,7 @@ func homeRepoNames(store record.Store, statuses []task.Status) map[task.RepoID]s
 	for i := range statuses {
 		if s := &statuses[i]; s.Repo != "" && names[s.Repo] == "" {
 			origin, _ := store.Task(s.ID).Origin() // another home's task has none
-			names[s.Repo] = display.Safe(cmp.Or(origin.RepoPath, task.Clip(string(s.Repo), 12)))
+			names[s.Repo] = cmp.Or(origin.RepoPath, task.Clip(string(s.Repo), 12))
 			uses[filepath.Base(names[s.Repo])]++
 		}
 	}

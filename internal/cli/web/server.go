@@ -60,6 +60,7 @@ func (s *Server) Handler() http.Handler {
 	mux.HandleFunc("GET /{$}", s.home)
 	mux.HandleFunc("GET /live", s.live)
 	mux.HandleFunc("GET /", s.notFound)
+	mux.HandleFunc("GET /static/page.css", serveStylesheet)
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	return mux
 }

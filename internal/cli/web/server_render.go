@@ -5,11 +5,12 @@ import (
 	"embed"
 	"errors"
 	"html/template"
+	"io"
 	"io/fs"
 	"net/http"
 	"sync"
 
-	"github.com/belay/belay/internal/ui/display"
+	"github.com/belay/belay/internal/ui/page"
 	"github.com/belay/belay/starter"
 )
 
@@ -18,7 +19,7 @@ var files embed.FS
 
 // templates are parsed for the first request, so that no command pays for them.
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").ParseFS(files, "templates/*.html"))
+	return template.Must(page.New().ParseFS(files, "templates/*.html"))
 })
 
 // layoutView is what surrounds every page.
@@ -36,11 +37,11 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, title, name stri
 // renderStatus is render with another status than 200.
 func (s *Server) renderStatus(w http.ResponseWriter, r *http.Request, code int, title, name string, data any) {
 	var body bytes.Buffer
-	if err := templates().ExecuteTemplate(&body, name, data); err != nil {
+	if err := page.Write(&body, templates(), name, data); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	view := layoutView{Title: display.Safe(title), Path: r.URL.Path, Body: template.HTML(body.String())}
+	view := layoutView{Title: title, Path: r.URL.Path, Body: template.HTML(body.String())}
 	view.Styles, _ = fs.Glob(files, "static/*.css") // the patterns are well-formed
 	view.Scripts, _ = fs.Glob(files, "static/*.js")
 	s.write(w, code, "layout", view)
@@ -53,7 +54,7 @@ func (s *Server) fragment(w http.ResponseWriter, name string, data any) {
 
 func (*Server) write(w http.ResponseWriter, code int, name string, data any) {
 	var out bytes.Buffer
-	if err := templates().ExecuteTemplate(&out, name, data); err != nil {
+	if err := page.Write(&out, templates(), name, data); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
@@ -69,7 +70,7 @@ type failureView struct{ Title, Message, Advice string }
 // that is too large, and otherwise 500.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	code, view := http.StatusInternalServerError, failureView{
-		Title: "That did not work", Message: display.Safe(err.Error()), Advice: "Try again. If it keeps failing, run belay doctor in a terminal.",
+		Title: "That did not work", Message: err.Error(), Advice: "Try again. If it keeps failing, run belay doctor in a terminal.",
 	}
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		code, view = http.StatusRequestEntityTooLarge, failureView{Title: "That is too large", Message: "The form holds too much. Send less text or smaller files."}
@@ -82,4 +83,9 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 func (s *Server) notFound(w http.ResponseWriter, r *http.Request) {
 	view := failureView{Title: "There is no such page", Message: "Check the address, or search for the task on the home page."}
 	s.renderStatus(w, r, http.StatusNotFound, view.Title, "failure", view)
+}
+
+func serveStylesheet(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/css; charset=utf-8")
+	_, _ = io.WriteString(w, page.Stylesheet) // the browser has left
 }

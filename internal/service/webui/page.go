@@ -39,10 +39,10 @@ var pageHeaders = map[string]string{
 	"X-Frame-Options":        "DENY",
 }
 
-// The most bytes in a form, and in one that may have files.
+// The most bytes in a form, and in one that may also have a task's attachments.
 const (
 	maxForm   = 2 << 20
-	maxUpload = 64 << 20
+	maxUpload = maxForm + 64<<20
 )
 
 func (p Page) protect(routes http.Handler) http.Handler {
