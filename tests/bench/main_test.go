@@ -16,7 +16,7 @@ func TestEveryScenarioRunsToItsEnd(t *testing.T) {
 	if err := run(t.Context(), &out, options{small: true, sandbox: "none"}); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, label := range []string{"clean, go test", "cold, new home", "status --json", "3 tasks, instant check", "2 rounds", "200 files", "setup, npm, second task", "setup, tar, second task", "idle", "verify, tests of 0s,", "mutants"} {
+	for _, label := range []string{"clean, go test", "cold, new home", "status --json", "home page", "3 tasks, instant check", "2 rounds", "200 files", "setup, npm, second task", "setup, tar, second task", "idle", "verify, tests of 0s,", "mutants"} {
 		if !regexp.MustCompile(`(?m)^` + label + ` +.*\d`).MatchString(out.String()) {
 			t.Errorf("no figure for %q in:\n%s", label, &out)
 		}

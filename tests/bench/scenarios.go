@@ -21,7 +21,7 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{"clean", clean}, {"cold", cold}, {"status", status}, {"swarm", swarm}, {"rounds", rounds}, {"files", files}, {"setup", setUp},
+	{"clean", clean}, {"cold", cold}, {"status", status}, {"home", homePage}, {"swarm", swarm}, {"rounds", rounds}, {"files", files}, {"setup", setUp},
 	{"idle", idle}, {"tokens", tokens}, {"verify", verify}, {"mutants", mutants},
 }
 
