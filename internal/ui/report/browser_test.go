@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/belay/belay/internal/ui/page"
 	"github.com/belay/belay/tests/browser"
 )
 
@@ -49,7 +50,7 @@ func TestHostileTextStaysTextInChromium(t *testing.T) {
 				}
 			}
 		}
-		if strings.Contains(stylesheet, "url(") || strings.Contains(stylesheet, "@import") {
+		if strings.Contains(page.Stylesheet, "url(") || strings.Contains(page.Stylesheet, "@import") {
 			t.Error("the stylesheet loads something")
 		}
 	})

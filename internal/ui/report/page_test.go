@@ -45,7 +45,8 @@ func pageOf(t *testing.T, text string) string {
 	fill(reflect.ValueOf(&outcome).Elem(), text, 4)
 	fill(reflect.ValueOf(&history).Elem(), text, 4)
 	history.Events[0].Body += " in full"
-	outcome.Diff = "@@ " + text + "\n+" + text + "\n"
+	outcome.Diff = "diff --git a/" + text + " b/" + text + "\n@@ -0,0 +1 @@ " + text + "\n+" + text + "\n"
+	outcome.Verified = true
 	r := New()
 	for range 2 { // a table lists them
 		r.Add(outcome.Status, nil, []record.Charge{{Role: task.Role(text), Spend: task.Spend{USD: 1}}})

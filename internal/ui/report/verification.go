@@ -1,13 +1,11 @@
 package report
 
 import (
-	"bufio"
 	_ "embed"
-	"errors"
-	"html/template"
 	"io"
 
 	"github.com/belay/belay/internal/tools/verify"
+	"github.com/belay/belay/internal/ui/page"
 )
 
 //go:embed verification.html
@@ -15,10 +13,12 @@ var verificationSource string
 
 // WriteVerification writes the page of belay verify, which loads nothing and runs no script.
 func WriteVerification(w io.Writer, result verify.Result) error {
-	page, err := template.New("").Funcs(sharedFuncs).Parse(partsSource + verificationSource)
+	templates, err := page.New().Parse(verificationSource)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
-	return errors.Join(page.Execute(safeWriter{out}, result), out.Flush())
+	return page.Write(w, templates, "verification", struct {
+		verify.Result
+		Shown page.Diff
+	}{result, page.NewDiff("", result.Diff, page.Notes(result.Flags, result.Findings))})
 }
