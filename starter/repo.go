@@ -83,7 +83,11 @@ func (c *Client) findChange(ctx context.Context, id ID, caller Caller) (Change, 
 	if err != nil {
 		return Change{}, nil, err
 	}
-	change := changeOf(status)
+	return c.locateChange(ctx, status, caller)
+}
+
+func (c *Client) locateChange(ctx context.Context, status Status, caller Caller) (Change, *git.Repo, error) {
+	id, change := status.ID, changeOf(status)
 	if change.Commit == "" && status.IsCollected() {
 		return change, nil, preflight.Refuse("%s delivered nothing, and belay gc has removed any checkpoints that it had", id)
 	}

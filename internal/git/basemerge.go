@@ -130,3 +130,14 @@ func (r *Repo) Follow(ctx context.Context, branch string, was, pushed task.Commi
 	err = r.swap(ctx, refs{branchPrefix + branch: tip}, refs{branchPrefix + branch: pushed})
 	return err == nil, err
 }
+
+// BeforeWork returns what to compare a commit with, to see the work that was done on top of base.
+// If the commit merges something into base, that is the tree of git's own merge, with any markers.
+func (r *Repo) BeforeWork(ctx context.Context, base, commit task.Commit) (task.Commit, error) {
+	d, err := r.draftOf(ctx, commit)
+	if err != nil || d.merged == "" || d.parent != base {
+		return base, err
+	}
+	tree, _, err := r.mergeTrees(ctx, base, d.merged)
+	return task.Commit(tree), err
+}

@@ -61,6 +61,14 @@ func (d Diff) Stat() task.DiffStat {
 	return sum
 }
 
+// NoteCount counts the notes that have found a place.
+func (d Diff) NoteCount() (n int) {
+	for _, f := range d.Files {
+		n += f.NoteCount()
+	}
+	return n
+}
+
 // maxHighlighting is the time that one diff may take. Its later lines have no colours.
 const maxHighlighting = time.Second
 

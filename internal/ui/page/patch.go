@@ -27,8 +27,8 @@ type lineKind string
 // The kinds are also classes of the stylesheet.
 const (
 	unchanged lineKind = "same"
-	added   lineKind = "add"
-	deleted lineKind = "del"
+	added     lineKind = "add"
+	deleted   lineKind = "del"
 	// hunk heads a run of lines, and remark is what git says of the line before it.
 	hunk   lineKind = "hunk"
 	remark lineKind = "remark"
