@@ -21,7 +21,7 @@ import (
 var Stylesheet string
 
 //go:embed page.html
-var source string
+var shared string
 
 // New returns the shared templates and their functions, for a caller to add its own to.
 // page.html says what each template takes.
@@ -43,7 +43,7 @@ func New() *template.Template {
 		"verified":  display.Verified,
 		"remarks":   remarks,
 		"count":     task.Count,
-	}).Parse(source))
+	}).Parse(shared))
 }
 
 // Timeline is what the template of that name takes.

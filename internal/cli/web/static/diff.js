@@ -21,7 +21,7 @@
   }
 
   // A comment needs a form to be sent with.
-  const takesComments = () => document.querySelector("#review") !== null;
+  const takesComments = () => document.getElementById("review-form") !== null;
 
   function pick(line) {
     buttonAt(line).focus({ preventScroll: true });
