@@ -125,6 +125,10 @@ func (m *markdown) container(n ast.Node) {
 		m.children(n)
 	case isList && list.IsOrdered():
 		m.element("ol", fmt.Sprintf(` start="%d"`, list.Start), n)
+	case name == "thead":
+		m.out.WriteString("<thead>")
+		m.element("tr", "", n)
+		m.out.WriteString("</thead>")
 	case name == "td" && n.Parent().Kind() == extended.KindTableHeader:
 		m.element("th", "", n)
 	default:
