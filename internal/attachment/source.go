@@ -47,23 +47,35 @@ func Read(ctx context.Context, paths []string) (sources []Source, err error) {
 	if len(paths) > MaxFiles {
 		return nil, errTooMany
 	}
-	total := 0
 	for _, path := range paths {
 		s := Source{Path: path}
 		if path == "-" {
 			s.Path = "/dev/stdin"
 		}
 		s.Data, err = readPath(ctx, s.Path)
-		total += len(s.Data)
-		if err == nil && total > maxTotal {
-			err = errTooMuch
-		}
 		if err != nil {
 			return nil, s.refuse(err)
 		}
 		sources = append(sources, s)
+		if err := CheckSizes(sources); err != nil {
+			return nil, err
+		}
 	}
 	return sources, nil
+}
+
+// CheckSizes refuses the first source that is too large, alone or with those before it.
+func CheckSizes(sources []Source) error {
+	total := 0
+	for _, s := range sources {
+		switch total += len(s.Data); {
+		case len(s.Data) > maxFile:
+			return s.refuse(errTooLarge)
+		case total > maxTotal:
+			return s.refuse(errTooMuch)
+		}
+	}
+	return nil
 }
 
 func readPath(ctx context.Context, path string) ([]byte, error) {

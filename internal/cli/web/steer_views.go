@@ -104,7 +104,7 @@ func (s *Server) questionView(status starter.Status) questionView {
 		return view
 	}
 	view.TakesMessage, view.TakesBase = true, status.CheckMovable() == nil
-	view.Spent = fmt.Sprintf("%s of a budget of %s", status.Spent, status.Budget)
+	view.Spent = display.Spending(status)
 	if extends {
 		view.TakesDollars, view.TakesTokens = question.Reached(status)
 	}
