@@ -30,6 +30,9 @@ type otherServerError struct {
 	has, wants Server
 }
 
+// IsOnOtherServer reports whether an error refuses a task because another server has it.
+func IsOnOtherServer(err error) bool { return is[*otherServerError](err) }
+
 func (e *otherServerError) where() string {
 	switch e.has.Name {
 	case "":

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"os"
 	"time"
 
 	"github.com/belay/belay/internal/agent"
@@ -33,6 +34,17 @@ func (r Record) AddStep(step Step) error {
 // Steps returns the steps from offset on, and the offset to continue from.
 func (r Record) Steps(offset int64) ([]Step, int64, error) {
 	return readLines[Step](r.path(stepsFile), offset)
+}
+
+// LatestSteps returns at most n, from the end of the log alone, and whether there are earlier ones.
+func (r Record) LatestSteps(n int) (steps []Step, earlier bool, err error) {
+	const tail = 512 << 10
+	var offset int64
+	if info, err := os.Stat(r.path(stepsFile)); err == nil {
+		offset = max(info.Size()-tail, 0) // the line that this cuts is skipped as a torn one is
+	}
+	steps, _, err = r.Steps(offset)
+	return task.Last(steps, n), offset > 0 || len(steps) > n, err
 }
 
 // Charge is one entry of a task's ledger.

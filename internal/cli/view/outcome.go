@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -98,17 +97,12 @@ var cost, dollars, tokens = display.Cost, display.Dollars, display.Tokens
 // Status prints a task's timeline and where it stands.
 func (p *Printer) Status(s task.Status) {
 	p.Heading(fmt.Sprintf("%s: %s", s.ID, s.Title))
-	generation, since := 0, s.Started
-	recreated := slices.ContainsFunc(s.Timeline, func(e task.Event) bool { return e.Kind == task.EventRecreated })
+	chapters, since := display.Chapters(s.Timeline, s.Started), s.Started
 	for _, e := range s.Timeline {
-		switch {
-		case e.Kind == task.EventAmended, e.Kind == task.EventRetried, e.Kind == task.EventSubmittedForLanding:
-			since = e.At
-			p.Heading("Taken up again on " + e.At.Local().Format("Jan 2, at 15:04"))
-		case recreated && e.Generation > generation:
-			p.Heading(fmt.Sprintf("Generation %d", e.Generation))
+		if c, begins := chapters[e.Seq]; begins {
+			since = c.Since
+			p.Heading(c.Title)
 		}
-		generation = e.Generation
 		for _, line := range p.event(e, since) {
 			p.println(line)
 		}

@@ -2,7 +2,9 @@ package display
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/task"
@@ -40,4 +42,28 @@ func StepTitle(step agent.Step) string {
 	default:
 		return task.OneLine(string(step.Kind) + " " + step.Input)
 	}
+}
+
+// Chapter is a generation or a follow-up in a timeline.
+type Chapter struct {
+	Title string
+	// Since is the time from which its events are counted.
+	Since time.Time
+}
+
+// Chapters are keyed by the number of the event that begins each. A task that went through at once has none.
+func Chapters(timeline []task.Event, since time.Time) map[int]Chapter {
+	chapters, generation := map[int]Chapter{}, 0
+	recreated := slices.ContainsFunc(timeline, func(e task.Event) bool { return e.Kind == task.EventRecreated })
+	for _, e := range timeline {
+		switch {
+		case e.Kind == task.EventAmended, e.Kind == task.EventRetried, e.Kind == task.EventSubmittedForLanding:
+			since = e.At
+			chapters[e.Seq] = Chapter{"Taken up again on " + e.At.Local().Format("Jan 2, at 15:04"), since}
+		case recreated && e.Generation > generation:
+			chapters[e.Seq] = Chapter{fmt.Sprintf("Generation %d", e.Generation), since}
+		}
+		generation = e.Generation
+	}
+	return chapters
 }
