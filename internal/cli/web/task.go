@@ -85,9 +85,7 @@ func (s *Server) findTask(ctx context.Context, id task.ID) (taskPage, error) {
 
 // completeTask fills in all but the status. A part that cannot be read says so in its place.
 func (s *Server) completeTask(r *http.Request, view *taskPage) {
-	if caller, err := s.Caller(); err == nil {
-		view.Status = s.Client.ConfirmLanding(r.Context(), view.Status, caller.Env)
-	}
+	view.Status = s.Client.ConfirmLanding(r.Context(), view.Status, s.reader().Env)
 	status := view.Status
 	rec := s.Client.Store().Task(task.ID(r.PathValue("id")))
 	view.Origin, _ = rec.Origin() // another machine's task has none here
