@@ -13,6 +13,7 @@ import (
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/ui/display"
+	"github.com/belay/belay/internal/ui/page"
 	"github.com/belay/belay/starter"
 )
 
@@ -93,8 +94,9 @@ func (s *Server) completeTask(r *http.Request, view *taskPage) {
 		_, err := os.Stat(path)
 		view.Moved = errors.Is(err, fs.ErrNotExist)
 	}
-	view.Spending, view.Outcome, view.Story = display.Spending(status), outcomeOf(status), storyOf(status, rec)
-	view.Steps = stepsOf(rec)
+	view.Question, view.Actions, view.Diff = s.questionView(status), s.actionsView(status), s.diffView(r, status)
+	view.Spending, view.Outcome = display.Spending(status), outcomeOf(status, view.Diff.Diff)
+	view.Story, view.Steps = storyOf(status, rec), stepsOf(rec)
 	if status.IsProject {
 		view.Project = s.projectOf(status)
 	} else if plan, err := s.Client.PlanOf(status); err == nil {
@@ -102,7 +104,6 @@ func (s *Server) completeTask(r *http.Request, view *taskPage) {
 	} else if _, none := errors.AsType[*starter.InputError](err); !none {
 		view.PlanProblem = err.Error()
 	}
-	view.Question, view.Actions, view.Diff = s.questionView(status), s.actionsView(status), s.diffView(r, status)
 }
 
 // outcomeView is where a task stands, in the terminal's words.
@@ -123,13 +124,13 @@ type stageView struct {
 	Tone                 display.Tone
 }
 
-// factView is a field with the address of what it is about, if it has one.
+// factView is a field with the address of its place, if the diff shows that.
 type factView struct {
 	display.Field
 	Link string
 }
 
-func outcomeOf(status starter.Status) outcomeView {
+func outcomeOf(status starter.Status, diff page.Diff) outcomeView {
 	view := outcomeView{Headline: display.Headline(status), Advice: adviceOn(status), Stages: stagesOf(status)}
 	fields := display.Rescoping(status.Rescoped)
 	switch r := status.Result; {
@@ -138,7 +139,7 @@ func outcomeOf(status starter.Status) outcomeView {
 	case r != nil:
 		fields, view.Receipt = append(fields, proofFirst(r)...), r.Facts(status.Commit, status.Base)
 	case status.Previous != nil:
-		view.Earlier = factsOf(proofFirst(&status.Previous.Result))
+		view.Earlier = factsOf(proofFirst(&status.Previous.Result), diff)
 	}
 	for _, t := range append(slices.Clone(status.Tasks), status) {
 		for _, k := range t.Kept {
@@ -149,9 +150,9 @@ func outcomeOf(status starter.Status) outcomeView {
 			fields = append(fields, kept)
 		}
 	}
-	view.Facts = factsOf(append(fields, display.Background(status)...))
+	view.Facts = factsOf(append(fields, display.Background(status)...), diff)
 	if !status.Unstarted && (status.Question == nil || status.IsProject) {
-		view.Next = factsOf(display.NextSteps(status))
+		view.Next = factsOf(display.NextSteps(status), diff)
 	}
 	return view
 }
@@ -164,11 +165,11 @@ func proofFirst(r *task.Result) display.Fields {
 	return fields
 }
 
-func factsOf(fields display.Fields) (facts []factView) {
+func factsOf(fields display.Fields, diff page.Diff) (facts []factView) {
 	for _, f := range fields {
 		fact := factView{Field: f}
-		if f.Where != "" {
-			fact.Link = placeLink(f.Where)
+		if anchor := page.NoteAnchor(diff.Task, f.Where); f.Where != "" && diff.HasAnchor(anchor) {
+			fact.Link = "#" + anchor
 		}
 		facts = append(facts, fact)
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,6 +23,7 @@ import (
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/record"
 	"github.com/belay/belay/internal/task"
+	"github.com/belay/belay/internal/ui/page"
 	"github.com/belay/belay/starter"
 )
 
@@ -237,8 +239,25 @@ func TestTaskPageOfNoTask(t *testing.T) {
 
 func TestTaskPageLinksAFlagToItsLine(t *testing.T) {
 	h := newTaskHome(t)
-	h.add("fix", deliverTask)
-	saysInOrder(t, h.get("fix", http.StatusOK), `id="outcome"`, `<a href="`+placeLink("shop.py:9")+`"><code>shop.py:9`)
+	git := func(args ...string) task.Commit {
+		cmd := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.invalid"}, args...)...)
+		cmd.Dir, cmd.Env = h.origin.RepoPath, []string{"HOME=" + t.TempDir()}
+		out, err := cmd.Output()
+		h.must(err)
+		return task.Commit(strings.TrimSpace(string(out)))
+	}
+	git("init", "--initial-branch=belay/fix")
+	git("commit", "--allow-empty", "-m", "Start")
+	h.origin.Spec.Base = git("rev-parse", "HEAD")
+	h.must(os.WriteFile(filepath.Join(h.origin.RepoPath, "shop.py"), []byte(strings.Repeat("pass\n", 8)+"ninth\ntenth\n"), 0o600))
+	git("add", ".")
+	git("commit", "-m", "Add a shop")
+	h.add("fix", func(s *task.Status) {
+		deliverTask(s)
+		s.Commit, s.Result.Flags = git("rev-parse", "HEAD"), append(s.Result.Flags, task.Flag{Where: "other.py:1"})
+	})
+	anchor := page.NoteAnchor("fix", "shop.py:9")
+	saysInOrder(t, h.get("fix", http.StatusOK), `<a href="#`+anchor+`"><code>shop.py:9`, `"><code>other.py:1</code>:`, "ninth", `id="`+anchor+`"`, "tenth")
 }
 
 func TestTaskStoryIsGrouped(t *testing.T) {

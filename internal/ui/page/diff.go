@@ -3,6 +3,7 @@ package page
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +29,11 @@ func NewDiff(id task.ID, patch string, notes []Note) Diff {
 // Place puts each note at its line, or else at the head of its file. It leaves out those that
 // name no file of the diff.
 func (d Diff) Place(notes []Note) {
+	anchored := map[string]bool{}
 	for _, note := range notes {
+		if !anchored[note.Where] {
+			anchored[note.Where], note.Anchor = true, NoteAnchor(d.Task, note.Where)
+		}
 		var found *File
 		number := 0
 		for _, f := range d.Files {
@@ -40,6 +45,22 @@ func (d Diff) Place(notes []Note) {
 			found.place(note, number)
 		}
 	}
+}
+
+// NoteAnchor is the id of the first note at a place in a task's diff.
+func NoteAnchor(id task.ID, where string) string {
+	sum := sha256.Sum256([]byte(string(id) + "/" + where))
+	return fmt.Sprintf("note-%x", sum[:6])
+}
+
+// HasAnchor reports whether a note with that id has found a place.
+func (d Diff) HasAnchor(anchor string) bool {
+	has := func(notes []Note) bool {
+		return slices.ContainsFunc(notes, func(n Note) bool { return n.Anchor == anchor })
+	}
+	return slices.ContainsFunc(d.Files, func(f *File) bool {
+		return has(f.Notes) || slices.ContainsFunc(f.lines, func(l line) bool { return has(l.notes) })
+	})
 }
 
 func (f *File) place(note Note, number int) {
@@ -144,6 +165,8 @@ func (f *File) NoteCount() int {
 type Note struct {
 	Label, Where, Text, More string
 	Tone                     display.Tone
+	// Anchor is set by Place, for the first note with that Where.
+	Anchor string
 }
 
 // Notes makes one list of flags and findings.
