@@ -67,7 +67,7 @@ func (s *Server) showTask(w http.ResponseWriter, r *http.Request) {
 		})
 	default:
 		s.completeTask(r, &view)
-		s.render(w, r, cmp.Or(view.Status.Title, string(id)), "task", view)
+		s.render(w, r, cmp.Or(view.Status.Title, string(id)), "task", &view)
 	}
 }
 
