@@ -3,6 +3,8 @@
 package web
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/performance"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/belay/belay/internal/task"
@@ -71,8 +76,10 @@ func TestAFileIsOneTabStopFromWhichKeysReachEachLine(t *testing.T) {
 func BenchmarkScrolling5000Lines(b *testing.B) {
 	tab := showDiff(b, page.NewDiff("t", samplePatch(20, 250), nil))
 	var frames []float64
+	var busy float64
 	for b.Loop() {
 		tab.Reload()
+		busy -= processorSeconds(tab)
 		frames = append(frames, browser.Eval[[]float64](tab, `(async () => {
 			const frame = () => new Promise(requestAnimationFrame), times = [];
 			scrollTo(0, 0);
@@ -84,8 +91,29 @@ func BenchmarkScrolling5000Lines(b *testing.B) {
 			}
 			return times;
 		})()`)...)
+		busy += processorSeconds(tab)
 	}
 	slices.Sort(frames)
 	b.ReportMetric(frames[len(frames)/2], "ms/median-frame")
 	b.ReportMetric(frames[len(frames)*95/100], "ms/p95-frame")
+	b.ReportMetric(1000*busy/float64(len(frames)), "cpu-ms/frame")
+}
+
+// processorSeconds is the time of the page's main thread, which other load does not stretch.
+func processorSeconds(tab *browser.Tab) float64 {
+	return browser.Run(tab, "read the metrics", func(ctx context.Context, _ *chromedp.Target) (float64, error) {
+		if _, err := chromedp.Call(ctx, performance.Enable, performance.EnableParams{}); err != nil {
+			return 0, err
+		}
+		result, err := chromedp.Call(ctx, performance.GetMetrics, cdp.Empty{})
+		if err != nil {
+			return 0, err
+		}
+		for _, metric := range result.Metrics {
+			if metric.Name == "ThreadTime" {
+				return metric.Value, nil
+			}
+		}
+		return 0, errors.New("there is no ThreadTime")
+	})
 }

@@ -82,6 +82,12 @@ func (d Diff) Stat() task.DiffStat {
 	return sum
 }
 
+// Long reports whether a browser should lay out only the lines that are in view.
+func (d Diff) Long() bool {
+	stat := d.Stat()
+	return stat.Added+stat.Deleted > 500
+}
+
 // NoteCount counts the notes that have found a place.
 func (d Diff) NoteCount() (n int) {
 	for _, f := range d.Files {

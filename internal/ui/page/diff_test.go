@@ -95,7 +95,7 @@ func TestLines(t *testing.T) {
 	for name, c := range map[string]struct{ path, body, want string }{
 		"a deleted line":  {"a", "@@ -7,2 +9,2 @@\n x\n-y\n+z\n", `class="line del" data-path="a" data-line="8" data-side="old" data-old="8"><code>y<`},
 		"an added line":   {"a", "@@ -7,2 +9,2 @@\n x\n-y\n+z\n", `class="line add" data-path="a" data-line="10" data-side="new"><code>z<`},
-		"a changed word":  {"a", "@@ -1 +1 @@\n-pay the café now\n+pay the cafè now\n", "pay the <mark>cafè</mark> now"},
+		"a changed word":  {"a", "@@ -1 +1 @@\n-pay the nearest café now\n+see the nearest cafè now\n", "<mark>see</mark> the nearest <mark>cafè</mark> now"},
 		"colours":         {"a.go", "@@ -0,0 +1 @@\n+return f(1) // <b>\n", `<span class="k">return</span> <span class="f">f</span>(<span class="n">1</span>) <span class="c">// &lt;b&gt;</span>`},
 		"a long string":   {"a.py", "@@ -0,0 +1,3 @@\n+'''\n+if\n+'''\n", `<span class="s">if</span>`},
 		"hidden text":     {"a", "@@ -0,0 +1 @@\n+a\u202eb\u200b\xff\n", `a<span class="odd">\u202e</span>b<span class="odd">\u200b</span><span class="odd">\xff</span>`},

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/belay/belay/internal/check/lang"
 	"github.com/belay/belay/internal/check/source"
@@ -105,54 +104,4 @@ func classOf(token source.Token, following string) string {
 	default:
 		return keywords()[token.Text]
 	}
-}
-
-// changedWords pairs the lines of each deletion with those that take their place, and returns
-// for each line the part that differs.
-func changedWords(lines []line) []span {
-	changes := make([]span, len(lines))
-	run := func(from int, kind lineKind) (n int) {
-		for from+n < len(lines) && lines[from+n].kind == kind {
-			n++
-		}
-		return n
-	}
-	for i := 0; i < len(lines); {
-		gone := run(i, deleted)
-		come := run(i+gone, added)
-		for j := i; j < i+min(gone, come); j++ {
-			changes[j], changes[j+gone] = difference(lines[j].text, lines[j+gone].text)
-		}
-		i += max(gone+come, 1)
-	}
-	return changes
-}
-
-// difference is what lies between the whole words that two lines start and end with, or
-// nothing if they have too little in common to be versions of one line.
-func difference(a, b string) (inA, inB span) {
-	head, tail, most := 0, 0, min(len(a), len(b))
-	for head < most && a[head] == b[head] {
-		head++
-	}
-	for head > 0 && (splitsWord(a, head) || splitsWord(b, head)) {
-		head--
-	}
-	for head+tail < most && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	for tail > 0 && (splitsWord(a, len(a)-tail) || splitsWord(b, len(b)-tail)) {
-		tail--
-	}
-	if common := len(strings.TrimSpace(a[:head] + a[len(a)-tail:])); 3*common < len(strings.TrimSpace(a)) {
-		return span{}, span{}
-	}
-	return span{start: head, end: len(a) - tail}, span{start: head, end: len(b) - tail}
-}
-
-func splitsWord(text string, at int) bool {
-	inWord := func(c byte) bool {
-		return c == '_' || c >= utf8.RuneSelf || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
-	}
-	return at > 0 && at < len(text) && inWord(text[at-1]) && inWord(text[at])
 }

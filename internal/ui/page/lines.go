@@ -28,7 +28,7 @@ type Chunk struct {
 // A line is a .line with its text in a <code>. If it has a number, then data-path, data-line and
 // data-side say where it is: on the side "old" if it was deleted, and otherwise on "new".
 func (f FileView) Chunks() (chunks []Chunk) {
-	colours, changes, path := highlight(f.Path, f.lines, f.highlightUntil), changedWords(f.lines), escape(f.Name())
+	colours, changes, path := highlight(f.Path, f.lines, f.highlightUntil), changedWords(f.lines, f.highlightUntil), escape(f.Name())
 	var b strings.Builder
 	n := 0
 	for i, l := range f.lines {
@@ -41,7 +41,7 @@ func (f FileView) Chunks() (chunks []Chunk) {
 	return chunks
 }
 
-func writeLine(b *strings.Builder, path string, l line, colours []span, change span) {
+func writeLine(b *strings.Builder, path string, l line, colours, changes []span) {
 	text, hasReturn := strings.CutSuffix(l.text, "\r")
 	b.WriteString(`<div class="line ` + string(l.kind))
 	if hasReturn {
@@ -62,14 +62,17 @@ func writeLine(b *strings.Builder, path string, l line, colours []span, change s
 		writeLong(b, text)
 		return
 	}
-	start, end := min(change.start, len(text)), min(change.end, len(text))
-	writeColoured(b, text, 0, start, colours)
-	if start < end {
-		b.WriteString("<mark>")
-		writeColoured(b, text, start, end, colours)
-		b.WriteString("</mark>")
+	done := 0
+	for _, change := range changes {
+		if end := min(change.end, len(text)); change.start < end {
+			writeColoured(b, text, done, change.start, colours)
+			b.WriteString("<mark>")
+			writeColoured(b, text, change.start, end, colours)
+			b.WriteString("</mark>")
+			done = end
+		}
 	}
-	writeColoured(b, text, end, len(text), colours)
+	writeColoured(b, text, done, len(text), colours)
 	b.WriteString("</code></div>")
 }
 
