@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 
 	"github.com/belay/belay/internal/task"
@@ -37,19 +38,16 @@ func (s *Server) stampTask(hash io.Writer, id task.ID) {
 
 func (s *Server) stampHome(hash io.Writer) error {
 	store := s.Client.Store()
-	statuses, err := store.Summaries()
+	if tasks, err := os.Stat(store.Task("").Dir); err == nil { // for one that came and ended, or was collected
+		_, _ = fmt.Fprintln(hash, tasks.ModTime().UnixNano())
+	}
+	unfinished, err := store.Unfinished()
 	if err != nil {
 		return err
 	}
-	var ends int64 // a sum, so that the order does not matter
-	for i := range statuses {
-		if status := &statuses[i]; status.State.Ended() {
-			ends += status.Ended.UnixNano()
-		} else {
-			store.Stamp(hash, status.ID)
-		}
+	for i := range unfinished {
+		store.Stamp(hash, unfinished[i].ID)
 	}
-	_, _ = fmt.Fprintln(hash, len(statuses), ends)
 	watches, err := store.ActiveWatches()
 	for _, watch := range watches {
 		store.Stamp(hash, watch.ID)
