@@ -184,6 +184,8 @@ func adviceOn(status starter.Status) string {
 		return "It goes on once you have answered the question above."
 	case status.State == task.Waiting:
 		return "It goes on once the tasks that wait for you have their answers."
+	case status.State == task.Running && slices.ContainsFunc(status.Tasks, func(t task.Status) bool { return t.Question != nil }):
+		return "Some of its tasks wait for you. The others go on meanwhile."
 	case status.State == task.Paused:
 		return "It spends nothing until you resume it."
 	case status.Unstarted:

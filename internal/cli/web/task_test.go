@@ -284,8 +284,8 @@ func TestTaskStepsAreBoundedAndNewestFirst(t *testing.T) {
 		}}))
 	}
 	body := h.get("fix", http.StatusOK)
-	saysInOrder(t, body, "echo 399;", "echo 398;", fmt.Sprintf("echo %d;", steps-maxShownSteps), "belay logs fix")
-	if n := strings.Count(body, "bash echo"); n != maxShownSteps {
+	saysInOrder(t, body, "Latest step", "echo 399;", "newest first", "echo 399;", "echo 398;", fmt.Sprintf("echo %d;", steps-maxShownSteps), "belay logs fix")
+	if n := strings.Count(body, `id="step-`); n != maxShownSteps {
 		t.Errorf("it shows %d steps, not %d", n, maxShownSteps)
 	}
 }
