@@ -98,8 +98,8 @@ var cost, dollars, tokens = display.Cost, display.Dollars, display.Tokens
 func (p *Printer) Status(s task.Status) {
 	p.Heading(fmt.Sprintf("%s: %s", s.ID, s.Title))
 	chapters, since := display.Chapters(s.Timeline, s.Started), s.Started
-	for _, e := range s.Timeline {
-		if c, begins := chapters[e.Seq]; begins {
+	for i, e := range s.Timeline {
+		if c, begins := chapters[i]; begins {
 			since = c.Since
 			p.Heading(c.Title)
 		}

@@ -58,7 +58,7 @@ func storyOf(status starter.Status, rec record.Record) (story storyView) {
 	chapters, current := display.Chapters(events, status.Started), display.Chapter{Since: status.Started}
 	producer, round := task.Worker, ""
 	for i, e := range log {
-		next, begins := chapters[e.Seq]
+		next, begins := chapters[i]
 		if begins {
 			current, producer, round = next, task.Worker, ""
 		}

@@ -51,17 +51,17 @@ type Chapter struct {
 	Since time.Time
 }
 
-// Chapters are keyed by the number of the event that begins each. A task that went through at once has none.
+// Chapters are keyed by the index of the event that begins each. A task that went through at once has none.
 func Chapters(timeline []task.Event, since time.Time) map[int]Chapter {
 	chapters, generation := map[int]Chapter{}, 0
 	recreated := slices.ContainsFunc(timeline, func(e task.Event) bool { return e.Kind == task.EventRecreated })
-	for _, e := range timeline {
+	for i, e := range timeline {
 		switch {
 		case e.Kind == task.EventAmended, e.Kind == task.EventRetried, e.Kind == task.EventSubmittedForLanding:
 			since = e.At
-			chapters[e.Seq] = Chapter{"Taken up again on " + e.At.Local().Format("Jan 2, at 15:04"), since}
+			chapters[i] = Chapter{"Taken up again on " + e.At.Local().Format("Jan 2, at 15:04"), since}
 		case recreated && e.Generation > generation:
-			chapters[e.Seq] = Chapter{fmt.Sprintf("Generation %d", e.Generation), since}
+			chapters[i] = Chapter{fmt.Sprintf("Generation %d", e.Generation), since}
 		}
 		generation = e.Generation
 	}
