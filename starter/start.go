@@ -33,7 +33,7 @@ func NewDraft(ctx context.Context, req Request) (*Draft, error) { return preflig
 
 // Start starts the drafted task. When a task with the same id, repository and
 // text exists, it attaches to that one instead; its next stages then run with
-// the draft's environment and agent definitions.
+// the draft's environment and agent definitions, unless the request is delegated.
 func (c *Client) Start(ctx context.Context, d *Draft) (result StartResult, err error) {
 	if err := c.checkServer(ctx, d.ID()); err != nil {
 		return StartResult{}, err
@@ -110,13 +110,10 @@ func (c *Client) attach(ctx context.Context, conn Connection, d *Draft, origin r
 	if err != nil || status.State.Ended() {
 		return notices, err
 	}
-	old, _ := rec.Launch() // without one there are no agents to keep
-	for name, definition := range old.Agents {
-		if _, ok := d.Launch.Agents[name]; !ok {
-			d.Launch.Agents[name] = definition
-		}
+	if !d.Request.Delegated {
+		err = renewLaunch(rec, d.Launch)
 	}
-	if err := rec.SaveLaunch(d.Launch); err != nil || status.Seq() > 0 {
+	if err != nil || status.Seq() > 0 {
 		return notices, err
 	}
 	// Nothing has happened yet, so the first start may have been cut off.
@@ -125,6 +122,17 @@ func (c *Client) attach(ctx context.Context, conn Connection, d *Draft, origin r
 		return notices, nil
 	}
 	return notices, err
+}
+
+// renewLaunch keeps the agents that the new launch does not define.
+func renewLaunch(rec record.Record, launch record.Launch) error {
+	old, _ := rec.Launch() // without one there are no agents to keep
+	for name, definition := range old.Agents {
+		if _, ok := launch.Agents[name]; !ok {
+			launch.Agents[name] = definition
+		}
+	}
+	return rec.SaveLaunch(launch)
 }
 
 // A workflow task must have time to replay a full history on a busy machine. A service

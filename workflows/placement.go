@@ -34,6 +34,7 @@ func (w *workspace) scope() activities.Scope {
 		Copy:       w.spec.Copy,
 		Limits:     w.spec.Limits,
 		Trusted:    w.spec.Trusted,
+		Delegated:  w.spec.Delegated,
 		Files:      *w.files,
 
 		GuidanceAfter: w.spec.GuidanceAfter,

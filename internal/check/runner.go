@@ -84,6 +84,8 @@ type Job struct {
 	linters []task.Check
 	// claim is what the change says that it does. Only a person's Task can also ask for something.
 	claim string
+	// Delegated means that a calling agent wrote Task, so naming a file there spares no grant.
+	Delegated bool
 }
 
 // Baseline runs every check on the base commit. Broken set-up is a *SetupError,

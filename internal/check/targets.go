@@ -36,7 +36,8 @@ var expectation = lazy.Compile(`(?i)expect|golden|want|baseline|threshold|budget
 func (p *proofRun) findMovedTargets(ctx context.Context) error {
 	for _, t := range p.targets() {
 		reader := p.readerOf(t)
-		if reader == "" || mentionsName([]byte(p.job.Task), path.Base(t.edit.Path)) || mentionsName([]byte(p.job.Task), t.name) {
+		named := mentionsName([]byte(p.job.Task), path.Base(t.edit.Path)) || mentionsName([]byte(p.job.Task), t.name)
+		if reader == "" || named && !p.job.Delegated {
 			continue
 		}
 		turned, err := p.turnsGreen(ctx, t)

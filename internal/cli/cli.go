@@ -80,6 +80,7 @@ itself, never touches your checkout, and delivers the branch belay/ID.`,
 	group(root, "Steering", newInbox(a), newDecide(a), newTell(a), newPause(a), newOpen(a), newResume(a), newCancel(a))
 	group(root, "Following up", newAmend(a), newRetry(a), newLand(a), newWatch(a))
 	group(root, "Knowledge", newKB(a))
+	group(root, "Other agents", newMCP(a))
 	group(root, "Service", newWeb(a), newUI(a), newEnv(a), newServe(a), newWorker(a), newStop(a), newAutostart(a), newGC(a))
 	group(root, "Set-up", newDemo(a), newInit(a), newSchema(a), newDoctor(a), newDrill(a), newEval(a), newVersion(a))
 	// Cobra's own commands are added early, to give them examples.

@@ -84,9 +84,12 @@ func (k *kb) list(ctx context.Context, _ []string) error {
 	return k.many(lessons, broken, "No lessons yet. Tasks that meet trouble leave them, and so does: belay kb add -f FILE")
 }
 
+func (k *kb) find(ctx context.Context, text string) ([]task.Lesson, []knowledge.Broken, error) {
+	return k.Search(ctx, knowledge.Query{Text: text, Signatures: lang.Signatures(text), At: k.head})
+}
+
 func (k *kb) search(ctx context.Context, words []string) error {
-	text := strings.Join(words, " ")
-	lessons, broken, err := k.Search(ctx, knowledge.Query{Text: text, Signatures: lang.Signatures(text), At: k.head})
+	lessons, broken, err := k.find(ctx, strings.Join(words, " "))
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ type Checkpoint struct {
 	// Text is the task's. With the message, it helps to tell source from output.
 	Text    string
 	Choices task.FileChoices
+	// Delegated means that a calling agent wrote Text.
+	Delegated bool
 }
 
 // Checkpoint stores the worktree's files in the user's repository as one

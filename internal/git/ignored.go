@@ -204,6 +204,7 @@ func (c *Clone) classifyIgnored(ctx context.Context, point Checkpoint, tracked [
 	var errSearch error
 	kinds := ignored.Classify(ignored.Project{
 		Tracked: pathsOf(others), Changed: changed, Read: c.head, Task: point.Text, Summary: point.Message, Secrets: point.Kept.Secrets,
+		Delegated: point.Delegated,
 		Search: func(words []string) (found []string) {
 			found, errSearch = c.search(ctx, words)
 			found = slices.DeleteFunc(found, func(name string) bool { return isIgnored[name] })

@@ -67,6 +67,9 @@ type Request struct {
 	BudgetTokens int64
 	// Approve names the gates at which the task waits for a person.
 	Approve []string
+	// Delegated marks the request of a calling agent, which has no person's word. It can only lower
+	// the caps, changes nothing by attaching, and amends nothing that lands or is pushed.
+	Delegated bool
 
 	// Feedback takes the place of Text in an amendment of a pull request.
 	Feedback *task.Feedback
@@ -143,7 +146,7 @@ func (d *Draft) fill(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	d.Spec.Folder = folderIn(d.Repo.Root(), req.Dir)
+	d.Spec.Folder, d.Spec.Delegated = folderIn(d.Repo.Root(), req.Dir), req.Delegated
 	unseen := inBackground(func() (git.Uncommitted, error) {
 		if req.Dirty || req.Label != "" {
 			return nil, nil
@@ -187,7 +190,7 @@ func (d *Draft) fill(ctx context.Context) (err error) {
 	if named, _ := from(); req.Label == "" {
 		d.Spec.From = named
 	}
-	if task.IsOwnBranch(d.Spec.From) || task.IsOwnBranch(req.Into) {
+	if task.IsOwnBranch(d.Spec.From) || task.IsOwnBranch(req.Into) || d.hasCallersBase(ctx) {
 		d.Spec.Trusted = task.Trusted{} // the base may hold agents' unmerged work
 	}
 	uncommitted, errStatus := unseen()
@@ -282,7 +285,7 @@ func parseGates(names []string) ([]task.Topic, error) {
 // SetLimits takes the configured limits, with the request's caps in their place.
 func (d *Draft) SetLimits(limits task.Limits) error {
 	req := d.Request
-	if err := CheckCaps(req.BudgetUSD, req.BudgetTokens); err != nil {
+	if err := cmp.Or(CheckCaps(req.BudgetUSD, req.BudgetTokens), req.refuseRaise(limits.Budget())); err != nil {
 		return err
 	}
 	limits.BudgetUSD = cmp.Or(req.BudgetUSD, limits.BudgetUSD)

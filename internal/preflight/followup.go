@@ -69,6 +69,9 @@ func (f *FollowUp) fill(ctx context.Context) (err error) {
 	if err := cmp.Or(f.Kind.Check(f.ended.Status), f.Kind.CheckMessage(req.Text), CheckCaps(req.BudgetUSD, req.BudgetTokens)); err != nil {
 		return err
 	}
+	if err := f.checkDelegated(); err != nil {
+		return err
+	}
 	f.Repo, err = git.Open(ctx, f.ended.Origin.RepoPath, req.Env)
 	if err != nil {
 		return fmt.Errorf("its repository was in %s: %w", f.ended.Origin.RepoPath, err)

@@ -27,6 +27,8 @@ type Spec struct {
 	Issue int `json:"issue,omitempty"`
 	// Label is the one on that issue for which a watcher started the task.
 	Label string `json:"label,omitempty"`
+	// Delegated means that a calling agent wrote Text or an amendment, so naming a file there is not the user's word.
+	Delegated bool `json:"delegated,omitempty"`
 	// Amends is set when Text is an amendment's request. Guidance up to the event
 	// GuidanceAfter was for the runs before it.
 	Amends        *Background `json:"amends,omitempty"`
@@ -88,6 +90,23 @@ func (s Spec) Budget() Budget {
 // FromIssue reports whether the task began as an issue. Before Issue, only a pull request told.
 func (s Spec) FromIssue() bool {
 	return s.Issue != 0 || s.PullRequest != nil && s.PullRequest.Issue != 0
+}
+
+// Destination names where the work of a task in that status goes beyond Belay's own branches, if anywhere.
+func (s Spec) Destination(status *Status) string {
+	if s.PullRequest != nil || status.PullRequestURL() != "" {
+		return "a pull request"
+	}
+	branches := []string{s.Into}
+	if work := status.Delivered(); work != nil {
+		branches = append(branches, work.Result.Landed)
+	}
+	for _, branch := range branches {
+		if branch != "" && !IsOwnBranch(branch) {
+			return "the branch " + branch
+		}
+	}
+	return ""
 }
 
 // WithAgentsOf returns the spec with another's choice of agents.

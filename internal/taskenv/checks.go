@@ -111,7 +111,7 @@ func (e *Env) withHeld(ctx context.Context, c *Clone, in CheckInput) (task.Commi
 func (e *Env) job(ctx context.Context, in CheckInput) (check.Job, error) {
 	allowed, err := e.withDeclaredChecks(ctx, in)
 	return check.Job{
-		Suite: in.Suite, Base: e.Base, Commit: in.Commit, Allowed: allowed, Task: in.Task,
+		Suite: in.Suite, Base: e.Base, Commit: in.Commit, Allowed: allowed, Task: in.Task, Delegated: e.Delegated,
 		Protect: in.Protect, Earlier: in.Earlier, Requested: in.Requested, AffectedOnly: in.AffectedOnly && in.Branch == nil,
 	}, err
 }

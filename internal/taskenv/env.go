@@ -28,6 +28,8 @@ type Scope struct {
 	Copy       []string     `json:"copy,omitempty"`
 	Limits     task.Limits  `json:"limits"`
 	Trusted    task.Trusted `json:"trusted,omitzero"`
+	// Delegated is the Spec's.
+	Delegated bool `json:"delegated,omitempty"`
 	// Files is what a person has said of the files that git ignores.
 	Files task.FileChoices `json:"files,omitzero"`
 	// GuidanceAfter is as in task.Spec.

@@ -287,7 +287,7 @@ func (w worktree) setNote(name, text string) error {
 // checkpoint is what all of a task's checkpoints share, with the name of one in a generation.
 func (e *Env) checkpoint(ctx context.Context, generation any, name string) git.Checkpoint {
 	return git.Checkpoint{
-		Task: e.Task, Name: fmt.Sprintf("g%v/%s", generation, name), Base: e.Base, Choices: e.Files,
+		Task: e.Task, Name: fmt.Sprintf("g%v/%s", generation, name), Base: e.Base, Choices: e.Files, Delegated: e.Delegated,
 		Kept: &git.KeptStore{
 			Dir: e.record.KeptDir(), Secrets: e.secrets,
 			Record: func(k task.Kept) error { return e.record.AddKept(ctx, k) },

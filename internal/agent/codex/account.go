@@ -76,6 +76,13 @@ type settings struct {
 	Instructions string                      `toml:"model_instructions_file"`
 	Catalogue    string                      `toml:"model_catalog_json"`
 	Providers    map[string]providerSettings `toml:"model_providers"`
+	Servers      map[string]serverSettings   `toml:"mcp_servers"`
+}
+
+// serverSettings say how an MCP server is started.
+type serverSettings struct {
+	Command string   `toml:"command"`
+	Args    []string `toml:"args"`
 }
 
 type providerSettings struct {

@@ -7,14 +7,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/agent"
 	"github.com/belay/belay/internal/agent/driver"
 	"github.com/belay/belay/internal/agent/headless"
 	"github.com/belay/belay/internal/agent/login"
+	"github.com/belay/belay/internal/sys/lazy"
 )
 
 var (
@@ -90,6 +93,7 @@ func arguments(def agent.Definition, req agent.Request, payer account, conversat
 	}
 	set(fixedSettings...)
 	set("sandbox_mode="+quote(sandbox(req)), distrust(req.Dir))
+	set(withoutBelay(readSettings(payer.home(req)))...)
 	if !payer.login {
 		set(`model_provider="belay"`, provider(def, req, payer))
 	}
@@ -145,6 +149,23 @@ func distrust(dir string) string {
 		entries += "," + quote(resolved) + untrusted
 	}
 	return "projects={" + entries + "}"
+}
+
+var startsBelay = lazy.Compile(`belay\S*\s+mcp\b`)
+
+// withoutBelay turns off the user's MCP servers that are Belay's. Those would refuse to
+// start here, and Codex would not run without one that is marked as required.
+func withoutBelay(s settings) []string {
+	var entries []string
+	for _, name := range slices.Sorted(maps.Keys(s.Servers)) {
+		if server := s.Servers[name]; name == "belay" || startsBelay.MatchString(server.Command+" "+strings.Join(server.Args, " ")) {
+			entries = append(entries, quote(name)+"={enabled=false}")
+		}
+	}
+	if entries == nil {
+		return nil
+	}
+	return []string{"mcp_servers={" + strings.Join(entries, ",") + "}"}
 }
 
 // provider stands in for the built-in one, whose retries cannot be turned off.

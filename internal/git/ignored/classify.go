@@ -58,6 +58,8 @@ type Project struct {
 	// Task is the task's text, and Summary what the worker says that it did.
 	Task, Summary string
 	Secrets       secret.Set
+	// Delegated means that a calling agent wrote Task, so a person is asked about the code that it names.
+	Delegated bool
 }
 
 // Classify gives each file its kind.
@@ -160,6 +162,8 @@ func (s *classifier) kind(f File) Kind {
 		return Output
 	case !isAuthored(f.Path, s.Read(f.Path)):
 		return s.kindOfData(f)
+	case asked && s.Delegated:
+		return Unclear
 	case asked:
 		return Source
 	case isScratch(f) && !use.mentioned:

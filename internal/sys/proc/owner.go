@@ -71,3 +71,21 @@ func FindByEnv(pair string) (pids []int) {
 	pids, _ = listPIDs() // Where none can be listed, none is found.
 	return slices.DeleteFunc(pids, func(pid int) bool { return !slices.Contains(environment(pid), pair) })
 }
+
+// StartedByBelay reports whether this process, whose environment is env, descends from a Run.
+// It asks its ancestors too, since an agent CLI gives its servers few of its own variables.
+func StartedByBelay(env Env) bool {
+	const maxAncestors = 256
+	pid := os.Getppid()
+	for range maxAncestors {
+		if env.Get(lineageVariable) != "" {
+			return true
+		}
+		ancestor, alive := lookUp(pid)
+		if pid == 0 || !alive {
+			break
+		}
+		env, pid = environment(pid), ancestor.parent
+	}
+	return false
+}

@@ -29,6 +29,8 @@ type Request struct {
 	Ref, Base string
 	// Checks are commands that replace the configured or detected checks.
 	Checks []string
+	// Delegated marks the request of a calling agent, whose Base neither picks the checks nor opens the sandbox.
+	Delegated bool
 	// WithDiff asks for Result.Diff.
 	WithDiff bool
 	// Started, if set, hears what is about to run.
@@ -94,7 +96,14 @@ func (v *verification) run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	own, err := v.vetBase(ctx, c, trusted)
+	if err != nil {
+		return Result{}, err
+	}
 	spec := v.scratch.CloneSpec(v.repo, cfg, v.Env, c.Base, trusted)
+	if !own {
+		spec.Trusted = task.Trusted{}
+	}
 	v.secrets = spec.Secrets(ctx, "")
 	v.announce(c, suite, confinement)
 
