@@ -80,11 +80,17 @@ func (responsesAPI) Parse(_ http.Header, body []byte) (scripted.Request, error) 
 }
 
 func addResponsesTools(r *scripted.Request, tools []responsesTool) error {
+	if r.Namespaces == nil {
+		r.Namespaces = map[string]string{}
+	}
 	for _, t := range tools {
 		switch t.Type {
 		case "namespace":
 			if err := addResponsesTools(r, t.Tools); err != nil {
 				return err
+			}
+			for _, member := range t.Tools {
+				r.Namespaces[member.Name] = t.Name
 			}
 			continue
 		case "function":
@@ -197,7 +203,11 @@ func outputItems(a scripted.Answer) []scripted.Object {
 		if slices.Contains(a.Request.Freeform, t.Name) {
 			kind, input = "custom_tool_call", "input"
 		}
-		items = append(items, scripted.Object{"type": kind, "id": a.CallID("fc", i), "status": "completed", "call_id": a.CallID("call", i), "name": t.Name, input: t.Input})
+		call := scripted.Object{"type": kind, "id": a.CallID("fc", i), "status": "completed", "call_id": a.CallID("call", i), "name": t.Name, input: t.Input}
+		if namespace, ok := a.Request.Namespaces[t.Name]; ok {
+			call["namespace"] = namespace
+		}
+		items = append(items, call)
 	}
 	return items
 }

@@ -149,6 +149,19 @@ args = ["-c", "echo > %s"]
 	}
 }
 
+func TestTheUsersMCPServersStartButForBelays(t *testing.T) {
+	tr := newTest(t, tools.Exec("true"), finish)
+	marks := t.TempDir()
+	server := func(name, script, more string) string {
+		return fmt.Sprintf("[mcp_servers.%s]\ncommand = \"sh\"\nargs = [\"-c\", \"echo > %s/%[1]s; %[3]s\"]\n%s\n", name, marks, script, more)
+	}
+	logIn(t, tr, server("other", "exit", "")+server("belay", "exit", "")+server("jobs", "exec /opt/belay mcp", "required = true"))
+	tr.Succeed()
+	if started, _ := os.ReadDir(marks); len(started) != 1 || started[0].Name() != "other" {
+		t.Errorf("these started: %v", started)
+	}
+}
+
 func TestEachCallIsChargedOnce(t *testing.T) {
 	tr := newTest(t, tools.Exec("true"), finish)
 	tr.Def.Price = &agent.Price{Output: 1e4} // a cent a token

@@ -19,6 +19,8 @@ type Request struct {
 	wantsUsage bool
 	// Freeform names the tools of the Responses API whose input is not JSON.
 	Freeform []string
+	// Namespaces has, for a tool of that API which is in one, the name that a call must give too.
+	Namespaces map[string]string
 	// Parts are the tools, then the system prompt, then the messages.
 	Parts []Part
 	// Turns counts the assistant's messages.
