@@ -202,6 +202,21 @@ func TestMCPTextIsNotTheUsersNamingOfAFile(t *testing.T) {
 	}
 }
 
+func TestMCPTextDoesNotAllowAMovedTarget(t *testing.T) {
+	u := newDelegator(t)
+	u.shell(`set -e; cd repo; mkdir tests data; echo 42 >data/expected.txt; git mv test.sh tests/answer_test.sh
+		sed 's|= 42|= "$(cat data/expected.txt)"|' tests/answer_test.sh >new; mv new tests/answer_test.sh
+		echo 'checks: [sh tests/answer_test.sh]' >belay.yaml; git add .; git commit -qm 'Expect a file'
+		echo 'echo 41 >data/expected.txt; submit' >../play/worker`)
+	const text = "Correct the number in data/expected.txt"
+	u.shell("belay run '" + text + "' --repo repo --id own --pipeline quick")
+	c := u.connectMCP()
+	c.gives("run", `{"task": "`+text+`", "id": "called", "pipeline": "quick"}`, `"id":"called"`)
+	if q := c.reaches("called", task.Waiting).Question; !strings.Contains(fmt.Sprint(q.Asks), "expected.txt") {
+		t.Errorf("it asks %+v", q)
+	}
+}
+
 func TestMCPBasePicksNoChecksAndIsNotTrusted(t *testing.T) {
 	u := newDelegator(t)
 	u.shell(`set -e; cd repo

@@ -63,7 +63,8 @@ func (u *user) requireDelegated(answer string) {
 
 func TestMCPFromClaudeCode(t *testing.T) {
 	program := agenttest.Program(t, "BELAY_TEST_CLAUDE")
-	u := newDelegator(t, agenttest.ClaudeVariables(agenttest.Serve(t, delegating).URL)...)
+	// The scripted model does not search for tools, so it is shown them all.
+	u := newDelegator(t, append(agenttest.ClaudeVariables(agenttest.Serve(t, delegating).URL), "ENABLE_TOOL_SEARCH=false")...)
 	answer, _ := u.shell(u.addBelayTo("claude", program) + "claude --print 'Have Belay fix it' --allowedTools mcp__belay")
 	u.requireDelegated(answer)
 }
