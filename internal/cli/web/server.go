@@ -42,21 +42,11 @@ func (s *Server) reader() starter.Caller {
 // Handler serves all of the page's routes.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
-	if h, ok := any(s).(interface{ taskRoutes(*http.ServeMux) }); ok {
-		h.taskRoutes(mux)
-	}
-	if h, ok := any(s).(interface{ diffRoutes(*http.ServeMux) }); ok {
-		h.diffRoutes(mux)
-	}
-	if h, ok := any(s).(interface{ steerRoutes(*http.ServeMux) }); ok {
-		h.steerRoutes(mux)
-	}
-	if h, ok := any(s).(interface{ startRoutes(*http.ServeMux) }); ok {
-		h.startRoutes(mux)
-	}
-	if h, ok := any(s).(interface{ lessonRoutes(*http.ServeMux) }); ok {
-		h.lessonRoutes(mux)
-	}
+	s.taskRoutes(mux)
+	s.diffRoutes(mux)
+	s.steerRoutes(mux)
+	s.startRoutes(mux)
+	s.lessonRoutes(mux)
 	mux.HandleFunc("GET /{$}", s.home)
 	mux.HandleFunc("GET /live", s.live)
 	mux.HandleFunc("GET /", s.notFound)
