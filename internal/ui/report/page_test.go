@@ -22,6 +22,9 @@ func fill(v reflect.Value, text string, depth int) {
 	case v.Type() == reflect.TypeFor[task.PersonEdit]():
 		const short = `"'></dd><b` // as long as a commit is shown
 		v.Set(reflect.ValueOf(task.PersonEdit{From: short, Commit: short, Files: []string{text}}))
+	case v.Type() == reflect.TypeFor[task.Proof]():
+		short := []string{`"'></dd><img src=/img>`} // since its lines are clipped
+		v.Set(reflect.ValueOf(task.Proof{TurnedGreen: short, NewTests: short, Uncovered: short, Incomplete: short[0]}))
 	case v.Kind() == reflect.String:
 		v.SetString(text)
 	case v.Kind() == reflect.Pointer:
