@@ -11,13 +11,28 @@ import (
 )
 
 func newDemo(a *app) *cobra.Command {
-	return &cobra.Command{
+	var explore bool
+	var modelFor string
+	cmd := &cobra.Command{
 		Use:     "demo",
 		Short:   "Watch a task run on a scratch repository, with no key and no network",
-		Example: "  belay demo",
+		Example: "  belay demo\n  belay demo --explore",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case modelFor != "":
+				return demo.ServeModel(cmd.Context(), modelFor, a.Out)
+			case explore:
+				return a.explore(cmd.Context())
+			default:
+				return a.demo(cmd.Context())
+			}
+		},
 	}
+	cmd.Flags().BoolVar(&explore, "explore", false, "leave a scratch home with done, running and waiting tasks, and print the link to its page")
+	cmd.Flags().StringVar(&modelFor, demo.ModelFlag, "", "run as the model of the demo in `DIR`")
+	_ = cmd.Flags().MarkHidden(demo.ModelFlag) // the flag exists
+	return cmd
 }
 
 func (a *app) demo(ctx context.Context) error {

@@ -33,13 +33,26 @@ func (a *app) web(ctx context.Context, client *starter.Client, id starter.ID) er
 		}
 		path = "/tasks/" + string(id)
 	}
-	opts, err := a.serviceOptions()
+	dir, err := os.Getwd()
+	if err != nil {
+		dir = "/" // the page needs no folder, and this one was deleted
+	}
+	url, err := a.pageLink(ctx, client, path, dir)
 	if err != nil {
 		return err
 	}
+	return a.openLink(url)
+}
+
+// pageLink returns a link that logs a browser in, and has the page work in dir with this shell's environment.
+func (a *app) pageLink(ctx context.Context, client *starter.Client, path, dir string) (string, error) {
+	opts, err := a.serviceOptions()
+	if err != nil {
+		return "", err
+	}
 	conn, err := service.Connect(ctx, opts)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer conn.Close()
 	if conn.StartedService {
@@ -47,16 +60,9 @@ func (a *app) web(ctx context.Context, client *starter.Client, id starter.ID) er
 	}
 	url, err := conn.PageLink(path)
 	if err != nil {
-		return err
+		return "", err
 	}
-	dir, err := os.Getwd()
-	if err != nil {
-		dir = opts.State // the page needs no folder, and this one was deleted
-	}
-	if err := client.Store().SaveWebShell(record.WebShell{Dir: dir, Env: a.env}); err != nil {
-		return err
-	}
-	return a.openLink(url)
+	return url, client.Store().SaveWebShell(record.WebShell{Dir: dir, Env: a.env})
 }
 
 // pageOf builds the page inside the service. Its client has only the service's own

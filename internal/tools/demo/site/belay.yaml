@@ -1,0 +1,2 @@
+checks:
+  - {name: test, run: sh test.sh}

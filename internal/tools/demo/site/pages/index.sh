@@ -1,0 +1,1 @@
+echo "<h1>The corner shop</h1>"

@@ -1,0 +1,1 @@
+sh pages/index.sh | grep -q "The corner shop"
