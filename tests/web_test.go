@@ -113,13 +113,13 @@ func (v *visitor) withoutReload(do func()) {
 // inspect holds the page as it is now to the rules for every page, in both themes and widths.
 func (v *visitor) inspect(name string) {
 	v.t.Helper()
+	defer v.Resize(1280, 900)
 	for _, theme := range []string{"dark", "light"} {
 		for _, width := range []int64{390, 1280} {
 			view := fmt.Sprintf("%s-%s-%d", name, theme, width)
 			v.Theme(theme)
-			v.Resize(width, 900)
+			v.Unroll(width)
 			if *screenshotsFlag != "" {
-				v.require("scrollTo(0, 0) ?? true")
 				if err := os.WriteFile(filepath.Join(*screenshotsFlag, view+".png"), v.Screenshot(), 0o600); err != nil {
 					v.t.Fatal(err)
 				}
@@ -192,7 +192,8 @@ func aTaskShowsItsOutcomeAndDiff(v *visitor) {
 		v.See(".file > summary", file)
 	}
 	v.require(`new Set([...document.querySelectorAll('.line[data-path="discount.sh"] span')].map(e => getComputedStyle(e).color)).size > 2`)
-	v.require(`document.querySelector('.line[data-path="discount.sh"][data-line="14"]:last-child').parentElement.nextElementSibling.textContent.includes("silences a check")`)
+	v.See(`.chunk:has(> [data-path="discount.sh"][data-line="14"]:last-child) + .diff-note`, "silences a check")
+	v.See(`.chunk:has(> [data-path="receipt.sh"][data-line="4"]:last-child) + .diff-note`, "A mistyped code is ignored")
 	v.See("#plan", "rounds in the shop's favour")
 	v.See("#story", "Accept codes in lower case too")
 	v.require(`["outcome", "changes", "plan", "story", "steps"].map(id => document.getElementById(id).offsetTop).every((top, i, all) => !i || top > all[i - 1])`)
@@ -266,8 +267,8 @@ func homeUpdatesLive(v *visitor) {
 func aStoppedServiceIsSaid(v *visitor) {
 	v.withoutReload(func() {
 		v.shell("belay stop")
-		v.See(".banners", "The service has stopped")
-		v.See(".banners", "belay web")
+		v.See(".banners > *", "The service has stopped")
+		v.See(".banners > *", "belay web")
 		v.inspect("disconnected")
 		v.shell("belay web")
 		v.Miss(".banners > *", "")

@@ -7,7 +7,7 @@ import (
 
 // find is a Script for the first visible element that matches a selector and whose text or label has some words.
 const find = `[...document.querySelectorAll(%s)].find(e => e.checkVisibility() &&
-	[e.innerText, e.ariaLabel, ...[...e.labels ?? []].map(l => l.textContent)].join(" ").includes(%s))`
+	[e.textContent, e.ariaLabel, ...[...e.labels ?? []].map(l => l.textContent)].join(" ").includes(%s))`
 
 // See returns once a visible element that matches the selector has the words, in its text or its label.
 func (tab *Tab) See(selector, words string) {

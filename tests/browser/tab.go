@@ -108,7 +108,7 @@ func call[P, R any](tab *Tab, command cdp.Command[P, R], params P) {
 }
 
 func (tab *Tab) describe() string {
-	text, _ := try(tab, chromedp.Evaluate[string](`location.pathname + location.search + "\n" + document.body.innerText.slice(0, 4000)`))
+	text, _ := try(tab, chromedp.Evaluate[string](`location.pathname + location.search + "\n" + document.body.innerText.slice(0, 1500)`))
 	return fmt.Sprintf("problems: %q\nthe page: %s", tab.Problems(), text)
 }
 
@@ -167,6 +167,20 @@ func (tab *Tab) Resize(width, height int64) {
 	Run(tab, "resize", chromedp.EmulateViewport(width, height))
 }
 
+// Unroll makes the window that wide and as tall as the page, since what is out of view may not be drawn.
+func (tab *Tab) Unroll(width int64) {
+	tab.t.Helper()
+	height := int64(900)
+	for range 3 { // what is drawn may be taller than was reckoned
+		tab.Resize(width, height)
+		drawn := Eval[int64](tab, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(document.documentElement.scrollHeight))))`)
+		if drawn <= height {
+			return
+		}
+		height = drawn
+	}
+}
+
 // Theme makes the user prefer "light" or "dark", and no motion.
 func (tab *Tab) Theme(name string) {
 	tab.t.Helper()
@@ -175,8 +189,8 @@ func (tab *Tab) Theme(name string) {
 	}})
 }
 
-// Screenshot returns the whole page as a PNG.
+// Screenshot returns what is in the window as a PNG.
 func (tab *Tab) Screenshot() []byte {
 	tab.t.Helper()
-	return Run(tab, "take a screenshot", chromedp.FullScreenshot(100))
+	return Run(tab, "take a screenshot", chromedp.CaptureScreenshot())
 }

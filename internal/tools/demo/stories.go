@@ -56,7 +56,7 @@ func stockRun(role task.Role, id task.ID) agentRun {
 	case task.Librarian:
 		return agentRun{scripted.Use("submit", task.LibrarianResult{Lessons: []task.NewLesson{}})}
 	default:
-		return agentRun{approve("The work is small, and keeps to its task.")}
+		return agentRun{approve("It keeps to the task.")}
 	}
 }
 
@@ -103,11 +103,11 @@ percent_off() {
 discounted() {
 	# shellcheck disable=SC2086
 	percent=$(percent_off $2)
-	echo $(($1 - $1 * percent / 100))
+	echo $(($1 - percent / 100 * $1))
 }
 `
 
-// discounts is delivered with a flag, since the worker quiets a linter, and is then amended.
+// discounts fails its own tests once, is delivered with a flag for quieting a linter, and is then amended.
 func discounts() script {
 	const payoutTest = `expect "payout row"`
 	s := script{}
@@ -125,14 +125,15 @@ func discounts() script {
 		edit("receipt.sh", `dollars "$1"`, `dollars "$cents"`),
 		edit("test.sh", payoutTest, `expect "spring discount" 'Total: $18.00' receipt.sh 2000 SPRING`+"\n"+
 			`expect "staff discount" 'Total: $1,500.00' receipt.sh 200000 STAFF`+"\n"+payoutTest),
+		deliver("Receipts take a discount code.", "Add a table of codes"))
+	s.add(task.Worker,
+		edit("discount.sh", "percent / 100 * $1", "$1 * percent / 100"),
 		bash("sh test.sh"),
-		deliver("`receipt.sh` takes a discount code from `codes.txt`. An unknown code takes nothing off.", "Take discount codes off receipts"))
+		deliver("Receipts take a discount code from codes.txt. An unknown code takes nothing off.", "Take discount codes off receipts"))
 	s.add(task.WorkValidator, approve("The diff is the plan's four steps."))
 	s.add(task.Reviewer,
 		bash("sh receipt.sh 2000 SPRING"),
-		scripted.Use("submit", task.Verdict{Verdict: task.Approved, Summary: "Codes work, and the payout file is unchanged.", Findings: []task.Finding{
-			{Where: "discount.sh:9", Problem: "A mistyped code is ignored without a word.", Expected: "The receipt could say so.", Severity: task.Note},
-		}}))
+		approve("Codes work, and the payout file is unchanged."))
 	s.add(task.Librarian, scripted.Use("submit", task.LibrarianResult{Lessons: []task.NewLesson{{LessonText: task.LessonText{
 		Title: "Amounts stay in whole cents until they are printed",
 		Body:  "The shell has no fractions. Multiply before dividing, and call dollars() last.",
@@ -143,7 +144,12 @@ func discounts() script {
 		edit("receipt.sh", `"$1" "$2")`, `"$1" "$(echo "$2" | tr '[:lower:]' '[:upper:]')")`),
 		edit("test.sh", payoutTest, `expect "code in lower case" 'Total: $18.00' receipt.sh 2000 spring`+"\n"+payoutTest),
 		bash("sh test.sh"),
-		deliver("`receipt.sh` takes a discount code from `codes.txt`, in either case. An unknown code takes nothing off.", "Accept discount codes in lower case"))
+		deliver("A code may now be in either case.", "Accept discount codes in lower case"))
+	s.add(task.Reviewer,
+		bash("sh receipt.sh 2000 spring && sh receipt.sh 2000 sprung"),
+		scripted.Use("submit", task.Verdict{Verdict: task.Approved, Summary: "Both cases give $18.00.", Findings: []task.Finding{
+			{Where: "receipt.sh:4", Problem: "A mistyped code is ignored without a word.", Expected: "The receipt could say so.", Severity: task.Note},
+		}}))
 	return s
 }
 
