@@ -119,11 +119,7 @@ func (v *visitor) inspect(name string) {
 			view := fmt.Sprintf("%s-%s-%d", name, theme, width)
 			v.Theme(theme)
 			v.Unroll(width)
-			if *screenshotsFlag != "" {
-				if err := os.WriteFile(filepath.Join(*screenshotsFlag, view+".png"), v.Screenshot(), 0o600); err != nil {
-					v.t.Fatal(err)
-				}
-			}
+			v.photograph(view)
 			if over := browser.Eval[int](v.Tab, "document.documentElement.scrollWidth - document.documentElement.clientWidth"); over > 0 {
 				v.t.Errorf("%s scrolls sideways by %d px", view, over)
 			}
@@ -134,6 +130,16 @@ func (v *visitor) inspect(name string) {
 				}
 			}
 		}
+	}
+}
+
+func (v *visitor) photograph(name string) {
+	v.t.Helper()
+	if *screenshotsFlag == "" {
+		return
+	}
+	if err := os.WriteFile(filepath.Join(*screenshotsFlag, name+".png"), v.Screenshot(), 0o600); err != nil {
+		v.t.Fatal(err)
 	}
 }
 
@@ -155,6 +161,12 @@ func pagesAreAccessible(v *visitor) {
 		v.See("main", page.words)
 		v.inspect(page.name)
 	}
+
+	// This one is docs/task-page.png, without the name of the test's folder.
+	v.goTo("/tasks/discounts")
+	v.Resize(1000, browser.Eval[int64](v.Tab, `Math.round(document.querySelectorAll(".file")[1].getBoundingClientRect().bottom) + 8`))
+	v.require(`[...document.querySelectorAll("#task-head code")].map(e => e.textContent = e.textContent.replace(%s + "/", ""))`, v.dir)
+	v.photograph("readme")
 }
 
 func homeListsSearchesAndFilters(v *visitor) {

@@ -3,6 +3,7 @@ package browser
 import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // find is a Script for the first visible element that matches a selector and whose text or label has some words.
@@ -46,5 +47,16 @@ func (tab *Tab) Type(selector, label, text string) {
 // Press sends keys, such as those of chromedp's package kb, to whatever has the focus.
 func (tab *Tab) Press(keys string, modifiers ...chromedp.Modifier) {
 	tab.t.Helper()
-	Run(tab, "press "+keys, chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		down, up := *events[0], *events[len(events)-1]
+		// The text goes with the key, as from a keyboard, so that a page that takes the key gets no text.
+		if len(events) == 3 && len(modifiers) == 0 {
+			down.Text = events[1].Text
+		}
+		for _, event := range []input.DispatchKeyEventParams{down, up} {
+			chromedp.KeyModifiers(modifiers...)(&event)
+			call(tab, input.DispatchKeyEvent, event)
+		}
+	}
 }
