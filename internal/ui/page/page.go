@@ -8,9 +8,11 @@ import (
 	"errors"
 	"html/template"
 	"io"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/belay/belay/internal/sys/lazy"
 	"github.com/belay/belay/internal/task"
 	"github.com/belay/belay/internal/ui/display"
 )
@@ -35,6 +37,8 @@ func New() *template.Template {
 			return Timeline{status.ID, status.Started, events}
 		},
 		"since":     func(start, at time.Time) string { return display.Clock(at.Sub(start)) },
+		"codeSpans": codeSpans,
+		"base":      filepath.Base,
 		"safe":      display.Safe,
 		"cost":      display.Cost,
 		"took":      display.Took,
@@ -44,6 +48,13 @@ func New() *template.Template {
 		"remarks":   remarks,
 		"count":     task.Count,
 	}).Parse(shared))
+}
+
+var backticks = lazy.Compile("`([^`\n]+)`")
+
+// codeSpans shows a plain text, with what it has between backticks as code.
+func codeSpans(text string) template.HTML {
+	return template.HTML(backticks.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
 }
 
 // Timeline is what the template of that name takes.
