@@ -84,7 +84,8 @@ func decode(raw json.RawMessage, schema *jsonschema.Schema, args any) error {
 			return fmt.Errorf("%s is missing or empty", name)
 		}
 	}
-	err := json.Unmarshal(raw, args)
+	// Only what was checked is decoded: of a repeated name, raw has an earlier value too.
+	err := json.Unmarshal([]byte(encode(given)), args)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		name := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
 		if property := schema.Properties[name]; property != nil {
