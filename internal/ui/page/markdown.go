@@ -13,6 +13,7 @@ import (
 	"github.com/yuin/goldmark/v2/parser"
 	render "github.com/yuin/goldmark/v2/renderer/html"
 
+	"github.com/belay/belay/internal/sys/lazy"
 	"github.com/belay/belay/internal/ui/display"
 )
 
@@ -25,7 +26,7 @@ const (
 
 // Markdown renders a text for a place under a heading of the given level. Its own headings go on
 // from there and skip no level. HTML stays text, an image becomes a link, and only http and
-// https addresses are linked.
+// https addresses with a domain name are linked.
 func Markdown(text string, under int) template.HTML {
 	source := []byte(display.Safe(text))
 	if isCostly(source) {
@@ -156,9 +157,13 @@ func (m *markdown) link(address string, n ast.Node) {
 	})
 }
 
+// domainName leaves out localhost and every spelling of an address. A browser would send
+// the page's cookie to any port of its own machine.
+var domainName = lazy.Compile(`(?i)\.[a-z][a-z0-9-]+\.?$`)
+
 func (m *markdown) anchor(address string, label func()) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || m.inLink {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || !domainName.MatchString(u.Hostname()) || m.inLink {
 		label()
 		return
 	}
