@@ -162,10 +162,9 @@ func pagesAreAccessible(v *visitor) {
 		v.inspect(page.name)
 	}
 
-	// This one is docs/task-page.png, without the name of the test's folder.
+	// This one is docs/task-page.png.
 	v.goTo("/tasks/discounts")
 	v.Resize(1000, browser.Eval[int64](v.Tab, `Math.round(document.querySelectorAll(".file")[1].getBoundingClientRect().bottom) + 8`))
-	v.require(`[...document.querySelectorAll("#task-head code")].map(e => e.textContent = e.textContent.replace(%s + "/", ""))`, v.dir)
 	v.photograph("readme")
 }
 
