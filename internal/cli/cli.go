@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"os"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,8 @@ type app struct {
 	parsed bool
 	// lent is set while a person's editor or shell has the terminal.
 	lent atomic.Bool
+	// signals gets those of the process, and nil once the terminal is back.
+	signals chan os.Signal
 }
 
 // Main runs one command and returns its exit code. Only serve and worker use temporal.

@@ -218,7 +218,7 @@ func (b homeBuilder) pullRequest(s *task.Status) (pr homePullRequest) {
 	switch active := watch.Active(); {
 	case active && (watch.CI == "failed" || watch.Conflicts):
 		pr.Tone = display.Bad
-	case active && watch.CI == "passed", watch.Watch.State == task.WatchMerged:
+	case active && watch.CI == "passed", watch.State == task.WatchMerged:
 		pr.Tone = display.Good
 	}
 	return pr

@@ -55,7 +55,7 @@ func drawGraph(members []*projectMember) (g projectGraph) {
 		var slots []graphSlot
 		for _, m := range members {
 			switch own := layer[m.ID]; {
-			case own == column && own == 0 && reach[m.ID] == 0:
+			case column == 0 && own == 0 && reach[m.ID] == 0:
 				g.Free = append(g.Free, m)
 			case own == column:
 				slots = append(slots, newSlot(m, true, after[m.ID], exits))

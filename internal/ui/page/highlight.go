@@ -40,7 +40,7 @@ func lexiconOf(file string) (source.Lexicon, bool) {
 	case ext == ".json":
 		return source.CLike, true
 	default:
-		return lang.Of(file).Code.Lexicon, lang.IsCode(file)
+		return lang.Of(file).Lexicon, lang.IsCode(file)
 	}
 }
 
