@@ -44,8 +44,12 @@ func TestProveWithRealTools(t *testing.T) {
 			r.Env = r.Env.With(toolHomes()...)
 			job := Job{Suite: suiteOf(c.run), Base: repo.commit(c.base), Commit: repo.commit(c.work)}
 			got := proveJob(t, r, job, 4)
-			counts := got.Proof.Mutants
-			if len(got.Flags) != 1 || got.Flags[0].Where != c.flag || counts.Tried != 3 || counts.Caught != 2 || !slices.Equal(got.Proof.Uncovered, c.uncovered) {
+			// With coverage, a survivor on a line that never ran leaves the function's other lines to be tried.
+			want := task.MutantCounts{Tried: 4, Caught: 3}
+			if c.uncovered == nil {
+				want = task.MutantCounts{Tried: 3, Caught: 2}
+			}
+			if len(got.Flags) != 1 || got.Flags[0].Where != c.flag || got.Proof.Mutants != want || !slices.Equal(got.Proof.Uncovered, c.uncovered) {
 				t.Errorf("got %+v", got)
 			}
 		})
