@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/belay/belay/internal/task"
 )
 
 // In each project a test checks twice, and none runs the second branch of fee.
