@@ -159,12 +159,17 @@ func resultsDir(d *preflight.Draft, home config.Home) (string, error) {
 // so that what was paid for before they existed is found.
 func limitsOfResults(l task.Limits) any {
 	l.ProjectBudgetUSD, l.Parallel, l.ParallelChecks, l.TakeoverAfter = 0, 0, 0, 0
-	if usual := task.DefaultLimits(); l.Mutants != usual.Mutants || l.ProofTimeout != usual.ProofTimeout {
-		return l
-	}
-	return struct {
+	// A field that is left nil hides the one of its name in Limits.
+	terms := struct {
 		task.Limits
-		Mutants      any `json:"mutants,omitempty"`
-		ProofTimeout any `json:"proof_timeout,omitempty"`
+		Mutants        any `json:"mutants,omitempty"`
+		ProofTimeout   any `json:"proof_timeout,omitempty"`
+		WatchTries     any `json:"watch_tries,omitempty"`
+		WatchBudgetUSD any `json:"watch_budget_usd,omitempty"`
+		DailyBudgetUSD any `json:"daily_budget_usd,omitempty"`
 	}{Limits: l}
+	if usual := task.DefaultLimits(); l.Mutants != usual.Mutants || l.ProofTimeout != usual.ProofTimeout {
+		terms.Mutants, terms.ProofTimeout = l.Mutants, l.ProofTimeout
+	}
+	return terms
 }
