@@ -10,14 +10,11 @@ import (
 
 // flagUnplanned flags, once for each file, what a plan could have asked an exception for. It returns the other objections.
 func (w *guardRun) flagUnplanned(objections []guard.Objection) (rest []guard.Objection) {
-	flagged := func(file string) bool {
-		return slices.ContainsFunc(w.flags, func(f task.Flag) bool { return fileOf(f.Where) == file })
-	}
 	for _, o := range objections {
 		switch {
 		case !w.job.Unplanned || o.Subverts:
 			rest = append(rest, o)
-		case o.Path == "" && len(w.flags) > 0, flagged(o.Path):
+		case o.Path == "" && len(w.flags) > 0, w.flagged(o.Path):
 		default:
 			o.Line = w.lineNow(o)
 			where, detail := wordObjection(o, "the tests")
@@ -25,6 +22,10 @@ func (w *guardRun) flagUnplanned(objections []guard.Objection) (rest []guard.Obj
 		}
 	}
 	return rest
+}
+
+func (w *guardRun) flagged(file string) bool {
+	return slices.ContainsFunc(w.flags, func(f task.Flag) bool { return fileOf(f.Where) == file })
 }
 
 // withoutRenamed leaves out the objections to files whose tests only have other names, which a reader need not hear of.
@@ -58,10 +59,9 @@ func (w *guardRun) asIfPlanned() []guard.Edit {
 	edits := slices.Clone(w.edits)
 	for i, e := range edits {
 		takesOut := slices.ContainsFunc(e.Hunks(), func(h bisect.Hunk) bool { return len(h.Removed) > 0 })
-		flagged := slices.ContainsFunc(w.flags, func(f task.Flag) bool { return fileOf(f.Where) == e.Path })
 		switch e.Kind {
 		case guard.Test, guard.Source:
-			edits[i].Granted = !e.Added() && (takesOut || flagged)
+			edits[i].Granted = !e.Added() && (takesOut || w.flagged(e.Path))
 		case guard.Data, guard.Other:
 			edits[i].Granted = takesOut
 		default:

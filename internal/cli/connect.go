@@ -39,6 +39,19 @@ func (a *app) serviceOf(cfg config.Config) service.Options {
 	}
 }
 
+// openService connects to the service of the user's home, and starts it if need be.
+func (a *app) openService(ctx context.Context) (*service.Conn, error) {
+	opts, err := a.serviceOptions()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := service.Connect(ctx, opts)
+	if err == nil && conn.StartedService {
+		a.mentionResumed(opts.State)
+	}
+	return conn, err
+}
+
 // withClient calls use with a client of the user's home.
 func (a *app) withClient(use func(*starter.Client) error) error {
 	cfg, err := a.settings()

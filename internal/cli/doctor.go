@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay/belay/internal/service"
 	"github.com/belay/belay/internal/tools/doctor"
 	"github.com/belay/belay/internal/ui/display"
 )
@@ -67,18 +66,11 @@ func (a *app) doctor(ctx context.Context, dir string, run, live bool) error {
 }
 
 func (a *app) tryService(ctx context.Context) (string, error) {
-	opts, err := a.serviceOptions()
-	if err != nil {
-		return "", err
-	}
-	conn, err := service.Connect(ctx, opts)
+	conn, err := a.openService(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
-	if conn.StartedService {
-		a.mentionResumed(opts.State)
-	}
 	if conn.Embedded {
 		return "it runs, with the embedded Temporal", nil
 	}

@@ -46,18 +46,11 @@ func (a *app) web(ctx context.Context, client *starter.Client, id starter.ID) er
 
 // pageLink returns a link that logs a browser in, and has the page work in dir with this shell's environment.
 func (a *app) pageLink(ctx context.Context, client *starter.Client, path, dir string) (string, error) {
-	opts, err := a.serviceOptions()
-	if err != nil {
-		return "", err
-	}
-	conn, err := service.Connect(ctx, opts)
+	conn, err := a.openService(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
-	if conn.StartedService {
-		a.mentionResumed(opts.State)
-	}
 	url, err := conn.PageLink(path)
 	if err != nil {
 		return "", err

@@ -84,9 +84,7 @@ func holding(tests []*testFile, text string) string {
 		if !strings.Contains(f.text, text) {
 			continue
 		}
-		if f.lines == nil {
-			f.index()
-		}
+		f.index()
 		if i := slices.IndexFunc(f.tokens, func(t source.Token) bool { return t.IsString() && strings.Contains(t.Text[1:], text) }); i >= 0 {
 			return fmt.Sprintf("%s:%d", f.path, f.tokens[i].Line)
 		}
@@ -129,9 +127,7 @@ func inputOfSize(tests []*testFile, function, size string, textsToo bool) string
 		if !f.names(function) {
 			continue
 		}
-		if f.lines == nil {
-			f.index()
-		}
+		f.index()
 		for i, t := range f.tokens {
 			if !t.Is("[", "{") && (!textsToo || !t.IsString()) || !f.tokens[lineStart(f.tokens, i):i].Has(function) {
 				continue

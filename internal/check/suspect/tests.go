@@ -35,7 +35,11 @@ func testFiles(tests map[string][]byte, edits []edit) (files []*testFile) {
 
 var field = lazy.Compile(`[^,;|\t]+`)
 
+// index reads the file, once.
 func (f *testFile) index() {
+	if f.lines != nil {
+		return
+	}
 	f.lines = map[literal][]int{}
 	add := func(l literal, line int) { f.lines[l] = append(f.lines[l], line) }
 	if f.tokens == nil {
@@ -89,9 +93,7 @@ func (f *testFile) find(ls []literal) int {
 	if slices.ContainsFunc(ls, f.lacks) {
 		return 0
 	}
-	if f.lines == nil {
-		f.index()
-	}
+	f.index()
 	for _, reach := range []int{0, caseLines} {
 		for _, line := range f.lines[ls[0]] {
 			if !slices.ContainsFunc(ls, func(l literal) bool {
